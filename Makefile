@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: GPL-2.0
+# The scripts do the work, and the kernel's and perf's own Makefiles decide what
+# is out of date.
+
+FLAVOUR ?= rt
+BASE ?= 6.12
+
+.NOTPARALLEL:
+.PHONY: help demo test test-all perf kernel tree refresh series bench
+
+help:
+	@echo 'make demo                 boot the patched RT kernel and run lock_held()'
+	@echo 'make perf                 build/perf, for this machine'
+	@echo 'make kernel FLAVOUR=f     build/f/bzImage: rt, rt-debug, plain, debug, 6.1-rt'
+	@echo 'make test [ONLY=pattern]  lint, build, and test in guests'
+	@echo 'make test-all             the same on more kernels, and the stress runs'
+	@echo 'make bench                measure the published figures'
+	@echo 'make tree [BASE=6.1]      build/linux-BASE, with one commit per patch'
+	@echo 'make refresh [PATCH=p]    write edits in the work trees back'
+	@echo 'make series [BASE=6.1]    patches for git am, in build/series/BASE'
+	@echo 'LINUX=PATH takes Linux from a tree or a tarball instead of from apt.'
+
+tree:
+	@scripts/setup base
+	@scripts/tree $(BASE)
+
+refresh:
+	@scripts/refresh 6.12
+	@scripts/refresh 6.1
+
+series: tree
+	@scripts/export $(BASE)
+
+perf:
+	@scripts/setup perf
+	@scripts/tree 6.12
+	@scripts/build-perf
+
+kernel:
+	@scripts/setup kernel
+	@scripts/tree $(if $(filter 6.1-%,$(FLAVOUR)),6.1,6.12)
+	@scripts/build-kernel $(FLAVOUR)
+
+demo:
+	@scripts/setup kernel perf vm
+	@$(MAKE) --no-print-directory perf kernel FLAVOUR=rt
+	@scripts/vm --kernel rt -- scripts/demo
+
+test:
+	@scripts/test
+
+test-all:
+	@scripts/test --all
+
+bench:
+	@scripts/bench

@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034
+# Paths and messages that every script shares. Source it first.
+
+set -euo pipefail
+
+top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+build=$top/build
+cache=${HOLDFAST_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/holdfast}
+jobs=${JOBS:-$(nproc)}
+
+bases="6.12 6.1"
+flavours="rt rt-debug plain debug 6.1-rt"
+
+# The kernel's and perf's Makefiles must not inherit our make's variables.
+unset MAKEFLAGS MAKELEVEL MFLAGS
+export LC_ALL=C PYTHONDONTWRITEBYTECODE=1 PATH=$PATH:/usr/sbin:/sbin
+
+say()
+{
+	printf '%s\n' "$@" >&2
+}
+
+die()
+{
+	say "${0##*/}: $1" "${@:2}"
+	exit "${die_status:-1}"
+}
+
+# is_one_of WORD LIST
+is_one_of()
+{
+	[[ " $2 " == *" $1 "* ]]
+}
+
+# base_of FLAVOUR
+base_of()
+{
+	case $1 in
+	6.1-*) echo 6.1 ;;
+	*) echo 6.12 ;;
+	esac
+}
+
+# logged NAME TITLE COMMAND...
+# Run a long step with its output in build/log/NAME.log, and show progress.
+logged()
+{
+	local log=$build/log/$1.log title=$2 start=$SECONDS ticker status=0
+
+	shift 2
+	mkdir -p "$build/log"
+	say "  $title (log: ${log#"$top"/})"
+	: >"$log"
+	(
+		while sleep 1 && kill -0 $$; do
+			(((SECONDS - start) % 30)) || echo "    $((SECONDS - start)) s:" \
+				"$(tail -n 1 "$log" | cut -c 1-70)" >&3
+		done
+	) 3>&2 >/dev/null 2>&1 &
+	ticker=$!
+	"$@" >"$log" 2>&1 </dev/null || status=$?
+	kill "$ticker"
+	wait "$ticker" 2>/dev/null || :
+	if ((status)); then
+		grep -m 10 -E '(error|Error)[: ]' "$log" >&2 || :
+		say "..."
+		tail -n 15 "$log" >&2
+		die "$title failed. The whole log is $log."
+	fi
+}
+
+# Set $cc to the compiler, behind a cache that checkouts in other places share.
+use_ccache()
+{
+	cc=gcc
+	command -v ccache >/dev/null || return 0
+	export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$top CCACHE_NOHASHDIR=1
+	export CCACHE_MAXSIZE=8G CCACHE_DEPEND=1
+	cc="ccache gcc"
+}
+
+# Print the name of a clang that can build the BPF programs.
+find_clang()
+{
+	local name
+
+	for name in ${CLANG:-$(seq -f clang-%g 16 24) clang}; do
+		if command -v "$name" >/dev/null &&
+			(($("$name" -dumpversion | cut -d. -f1) >= 16)); then
+			echo "$name"
+			return
+		fi
+	done
+	return 1
+}
+
+[[ $top != *[[:space:]:,]* ]] ||
+	die "Linux cannot be built under '$top', which has a space, colon or comma in it." \
+		"Move the checkout to a path without one."

@@ -1,0 +1,123 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154
+# Turns patches/BASE into git commits. Sourced by tree and refresh.
+#
+# A patch file is "Subject: ...", the changelog, a "---" line, one "New-file:"
+# line per file that the patch owns, and the hunks to upstream files.
+#
+# Commits are built in a scratch index and with a fixed date, so the work tree
+# keeps its timestamps and the same input always gives the same commit id. The
+# ref $synced names the last commit on which repository and work tree agreed.
+
+synced=refs/holdfast/synced
+
+# open_series BASE
+open_series()
+{
+	is_one_of "$1" "$bases" || die "no base '$1'. The bases are: $bases."
+	base=$1
+	tree=$build/linux-$base
+	patches=$top/patches/$base
+	mkdir -p "$build"
+	exec 9>"$build/.linux-$base.lock"
+	flock 9
+	scratch=$(mktemp -d "$build/.series.XXXXXX")
+	trap 'rm -rf "$scratch"' EXIT
+
+	export GIT_AUTHOR_NAME=Holdfast GIT_AUTHOR_EMAIL=holdfast@invalid
+	export GIT_COMMITTER_NAME=Holdfast GIT_COMMITTER_EMAIL=holdfast@invalid
+	export GIT_AUTHOR_DATE="@1 +0000" GIT_COMMITTER_DATE="@1 +0000"
+	# A user's diff and apply settings must not change the patches.
+	export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
+}
+
+in_tree()
+{
+	git -C "$tree" "$@"
+}
+
+in_index()
+{
+	GIT_INDEX_FILE=$scratch/index git -C "$tree" "$@"
+}
+
+list_patches()
+{
+	sed -e 's/#.*//' -e 's/[[:space:]]//g' -e '/^$/d' "$patches/series"
+}
+
+# The base's MAINTAINERS, with our entry in its sorted place.
+merged_maintainers()
+{
+	in_tree show base:MAINTAINERS | awk -v file="$top/MAINTAINERS" '
+		BEGIN { getline title <file }
+		/^Maintainers List/ { listing = 1 }
+		listing && !done && last == "" && /^[A-Z][A-Z]/ && $0 > title {
+			print title
+			while ((getline line <file) > 0)
+				print line
+			print ""
+			done = 1
+		}
+		{ print; last = $0 }'
+}
+
+# stage_new_file PATCH PATH
+stage_new_file()
+{
+	local mode=100644 blob
+
+	[[ -f $top/$2 ]] || die "patches/$base/$1 owns $2, which does not exist." \
+		"Restore the file, or remove its New-file line."
+	if [[ $2 == MAINTAINERS ]]; then
+		blob=$(merged_maintainers | in_tree hash-object -w --stdin)
+	else
+		[[ -z $(in_index ls-files -- "$2") ]] ||
+			die "patches/$base/$1 owns $2, but Linux or an earlier patch has it too."
+		[[ ! -x $top/$2 ]] || mode=100755
+		blob=$(in_tree hash-object -w "$top/$2")
+	fi
+	echo "$mode $blob	$2"
+}
+
+# Print the id of the last commit of the series as the repository has it.
+commit_series()
+{
+	local head name file path
+
+	shopt -s inherit_errexit
+	head=$(in_tree rev-parse base)
+	in_index read-tree base
+	for name in $(list_patches); do
+		file=$patches/$name
+		[[ -f $file ]] || die "patches/$base/series lists $name, which does not exist."
+		if grep -q '^diff --git' "$file" && ! in_index apply --cached "$file"; then
+			die "patches/$base/$name does not apply to $(in_tree log -1 --format=%s base)." \
+				"Mend the context of the hunk named above in that file, and run make again."
+		fi
+		while read -r path; do
+			stage_new_file "$name" "$path"
+		done < <(sed -n 's/^New-file: //p' "$file") >"$scratch/staged"
+		in_index update-index --add --index-info <"$scratch/staged"
+		head=$(sed -e '1s/^Subject: //' -e '/^---$/,$d' "$file" |
+			in_tree commit-tree -p "$head" "$(in_index write-tree)")
+	done
+	echo "$head"
+}
+
+# Bring the repository's changes into the work tree. Edits made there stay.
+sync_tree()
+{
+	local want last
+
+	want=$(commit_series)
+	last=$(in_tree rev-parse "$synced")
+	[[ $want != "$last" ]] || return 0
+
+	[[ $(in_tree rev-parse HEAD) == "$last" ]] &&
+		in_tree checkout -q --no-overwrite-ignore -B holdfast "$want" ||
+		die "both the repository and ${tree#"$top"/} have changed; neither was touched." \
+			"To keep both: git stash -u; make refresh; git add -A; git stash pop" \
+			"To drop the work tree's edits: git -C $tree reset --hard $synced"
+	in_tree update-ref "$synced" "$want"
+}
