@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PERF_UTIL_BPF_FILTER_EXPR_H
+#define PERF_UTIL_BPF_FILTER_EXPR_H
+
+struct filter_error;
+struct list_head;
+
+int perf_bpf_filter__parse_expr(struct list_head *filters, const char *text,
+				struct filter_error *error);
+
+#endif /* PERF_UTIL_BPF_FILTER_EXPR_H */

@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Loads an event's own copy of the filter program, with its entries as constants. */
+#include <errno.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <bpf/bpf.h>
+#include <internal/xyarray.h>
+#include <linux/kernel.h>
+#include <linux/limits.h>
+#include <linux/list.h>
+
+#include "util/debug.h"
+#include "util/evsel.h"
+#include "util/bpf-filter.h"
+#include "util/bpf-filter-load.h"
+#include "util/lock-filter/lock-filter.h"
+
+#include "bpf_skel/sample_filter.skel.h"
+
+bool perf_bpf_filter__has_lock_term(struct evsel *evsel)
+{
+	struct perf_bpf_filter_expr *expr, *member;
+
+	list_for_each_entry(expr, &evsel->bpf_filters, list) {
+		if (expr->term == PBF_TERM_LOCK_HELD)
+			return true;
+		list_for_each_entry(member, &expr->groups, list) {
+			if (member->term == PBF_TERM_LOCK_HELD)
+				return true;
+		}
+	}
+	return false;
+}
+
+static void use_lock_maps(struct sample_filter_bpf *skel, bool use)
+{
+	bpf_map__set_autocreate(skel->maps.lock_lists, use);
+	bpf_map__set_autocreate(skel->maps.lock_stats, use);
+}
+
+/* Without the lock maps, so that what is pinned is what every other perf pins. */
+struct sample_filter_bpf *perf_bpf_filter__open(void)
+{
+	struct sample_filter_bpf *skel = sample_filter_bpf__open();
+
+	if (skel)
+		use_lock_maps(skel, false);
+	return skel;
+}
+
+/* Load @skel, and with -v say how much work that was for the verifier. */
+int perf_bpf_filter__verify(struct sample_filter_bpf *skel, const char *name)
+{
+	int err = sample_filter_bpf__load(skel);
+	struct bpf_prog_info info = {};
+	u32 size = sizeof(info);
+
+	if (!err && !bpf_obj_get_info_by_fd(bpf_program__fd(skel->progs.perf_sample_filter),
+					    &info, &size))
+		pr_debug("bpf-filter: %s verified in %u instructions\n", name, info.verified_insns);
+	return err;
+}
+
+/* bpf_object__unpin() would stop at the maps that bpf_object__pin() left out. */
+int perf_bpf_filter__unpin_all(struct sample_filter_bpf *skel, const char *path)
+{
+	int err = bpf_object__unpin_programs(skel->obj, path);
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, skel->obj) {
+		char file[PATH_MAX];
+
+		if (err || !bpf_map__autocreate(map))
+			continue;
+		scnprintf(file, sizeof(file), "%s/%s", path, bpf_map__name(map));
+		/* bpffs takes no dots, so libbpf pins "x.rodata" as "x_rodata". */
+		for (char *dot = file + strlen(path); (dot = strchr(dot, '.')); )
+			*dot = '_';
+		err = bpf_map__unpin(map, file);
+	}
+	return err;
+}
+
+/*
+ * A precise sample describes an earlier moment, and a page fault has the user's
+ * registers while the kernel handles it.
+ */
+static bool ip_is_current(struct evsel *evsel)
+{
+	const struct perf_event_attr *attr = &evsel->core.attr;
+
+	if (!(attr->sample_type & PERF_SAMPLE_IP))
+		return false;
+	if (attr->type == PERF_TYPE_SOFTWARE)
+		return evsel__is_clock(evsel);
+	return !attr->precise_ip && (attr->type == PERF_TYPE_HARDWARE ||
+				     attr->type == PERF_TYPE_HW_CACHE ||
+				     attr->type == PERF_TYPE_RAW);
+}
+
+/* Not by bpf_program__attach_perf_event(), which would also enable the event. */
+static int attach(struct evsel *evsel, int program)
+{
+	for (int x = 0; x < xyarray__max_x(evsel->core.fd); x++) {
+		for (int y = 0; y < xyarray__max_y(evsel->core.fd); y++) {
+			int *fd = xyarray__entry(evsel->core.fd, x, y);
+
+			if (*fd >= 0 && ioctl(*fd, PERF_EVENT_IOC_SET_BPF, program))
+				return -errno;
+		}
+	}
+	return 0;
+}
+
+/* Load the MAX_FILTERS @entries and attach them to @evsel, which is open. */
+int perf_bpf_filter__load(struct evsel *evsel, const struct perf_bpf_filter_entry *entries)
+{
+	struct sample_filter_bpf *skel = perf_bpf_filter__open();
+	int err = 0;
+
+	if (!skel)
+		return -errno;
+	memcpy(skel->rodata->fixed_filter, entries, sizeof(skel->rodata->fixed_filter));
+	if (perf_bpf_filter__has_lock_term(evsel)) {
+		use_lock_maps(skel, true);
+		skel->rodata->ip_is_current = ip_is_current(evsel);
+		err = lock_tracker__share(&skel->rodata->lock_plan, skel->maps.lock_lists,
+					  skel->maps.lock_stats);
+	}
+	err = err ?: perf_bpf_filter__verify(skel, evsel__name(evsel));
+	if (err) {
+		pr_err("Failed to load perf sample-filter BPF skeleton\n");
+		goto out;
+	}
+
+	err = attach(evsel, bpf_program__fd(skel->progs.perf_sample_filter));
+	if (err)
+		pr_err("Failed to attach perf sample-filter program\n");
+out:
+	if (err) {
+		sample_filter_bpf__destroy(skel);
+		errno = -err;
+	} else {
+		evsel->bpf_skel = skel;
+	}
+	return err;
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PERF_UTIL_BPF_FILTER_LOAD_H
+#define PERF_UTIL_BPF_FILTER_LOAD_H
+
+#include <stdbool.h>
+
+struct evsel;
+struct perf_bpf_filter_entry;
+struct sample_filter_bpf;
+
+bool perf_bpf_filter__has_lock_term(struct evsel *evsel);
+struct sample_filter_bpf *perf_bpf_filter__open(void);
+int perf_bpf_filter__verify(struct sample_filter_bpf *skel, const char *name);
+int perf_bpf_filter__load(struct evsel *evsel, const struct perf_bpf_filter_entry *entries);
+int perf_bpf_filter__unpin_all(struct sample_filter_bpf *skel, const char *path);
+
+#endif /* PERF_UTIL_BPF_FILTER_LOAD_H */

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The life of --filter in the commands that sample: perf record and perf top. */
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <linux/ctype.h>
+#include <linux/string.h>
+#include <linux/zalloc.h>
+#include <subcmd/parse-options.h>
+
+#include "util/debug.h"
+#include "util/evlist.h"
+#include "util/evsel.h"
+#include "util/parse-events.h"
+#include "util/bpf-filter-expr.h"
+#include "util/bpf-filter-load.h"
+#include "util/bpf-filter-option.h"
+#include "util/lock-filter/lock-filter.h"
+
+/* The command will call filter_option__start(). */
+static bool sampling;
+
+/* The filters that came before any event. They point into argv. */
+static const char **early;
+static int nr_early;
+
+/* Like parse_filter(), but allows lock terms, and a filter for the default event. */
+int parse_sample_filter(const struct option *opt, const char *str, int unset)
+{
+	struct evlist *evlist = *(struct evlist **)opt->value;
+	const char **more;
+
+	if (!str)
+		return -EINVAL;
+	sampling = true;
+	if (evlist->core.nr_entries)
+		return parse_filter(opt, str, unset);
+
+	more = reallocarray(early, nr_early + 1, sizeof(*early));
+	if (!more)
+		return -ENOMEM;
+	early = more;
+	early[nr_early++] = str;
+	return 0;
+}
+
+/* Is there a lock term in @s, which may be in the kernel's syntax, with strings? */
+static bool mentions_lock_term(const char *s)
+{
+	char quote = 0, last = ' ';
+
+	for (; s && *s; last = *s++) {
+		if (quote && *s == quote)
+			quote = 0;
+		else if (!quote && (*s == '"' || *s == '\''))
+			quote = *s;
+		else if (!quote && strchr(" \t\n,!(&|", last) && lock_term__starts(s) &&
+			 *skip_spaces(s + strcspn(s, " \t\n(")) == '(')
+			return true;
+	}
+	return false;
+}
+
+/* Refuse a lock term that nothing would answer. @uses_bpf: @evsel has no filter of its own. */
+int filter_option__check(struct evsel *evsel, const char *str, bool uses_bpf)
+{
+	if ((sampling && uses_bpf) || !mentions_lock_term(str))
+		return 0;
+	if (!sampling)
+		pr_err("lock_held() filters samples, so it works only in perf record and perf top.\n");
+	else
+		pr_err("lock_held() does not work on %s, whose filters the kernel parses.\n"
+		       "Use a hardware, software or breakpoint event.\n", evsel__name(evsel));
+	return -EINVAL;
+}
+
+/* Add a BPF filter to @evsel, or show what is wrong with it and where. */
+int filter_option__add(struct evsel *evsel, const char *str)
+{
+	struct filter_error error;
+	int column;
+	char *line;
+
+	if (filter_option__check(evsel, str, true))
+		return -EINVAL;
+	if (!perf_bpf_filter__parse_expr(&evsel->bpf_filters, str, &error))
+		return 0;
+
+	/* Keep the caret under its column. */
+	line = strdup(str);
+	for (char *c = line; c && *c; c++) {
+		if (isspace(*c))
+			*c = ' ';
+	}
+	column = error.at - str + 1;
+	pr_err("filter, column %d: %s.\n  %s\n  %*s\n", column, error.message, line ?: str,
+	       column, "^");
+	free(line);
+	return -EINVAL;
+}
+
+/* Give the early filters to the default event, which is all that @evlist has. */
+int filter_option__set_default(struct evlist *evlist)
+{
+	const struct option opt = { .value = &evlist };
+	int err = 0;
+
+	for (int i = 0; !err && i < nr_early; i++)
+		err = parse_filter(&opt, early[i], 0);
+	zfree(&early);
+	nr_early = 0;
+	return err ? -EINVAL : 0;
+}
+
+/* Call this before any output file is touched, and before the events are opened. */
+int filter_option__start(struct evlist *evlist)
+{
+	struct evsel *evsel;
+
+	if (nr_early) {
+		pr_err("--filter '%s' comes before its event. Put it after the -e that it is for.\n",
+		       early[0]);
+		return -EINVAL;
+	}
+
+	/*
+	 * Intel's driver writes batched precise samples without running BPF. It does
+	 * not batch for an event that counts samples towards a wake-up.
+	 */
+	evlist__for_each_entry(evlist, evsel) {
+		struct perf_event_attr *attr = &evsel->core.attr;
+
+		if ((attr->precise_ip || evsel->precise_max) && !attr->wakeup_events &&
+		    perf_bpf_filter__has_lock_term(evsel))
+			attr->wakeup_events = INT_MAX;
+	}
+	return lock_tracker__start();
+}
+
+void filter_option__finish(void)
+{
+	lock_tracker__stop();
+}

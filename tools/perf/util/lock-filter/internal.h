@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the steps of planning hand to each other. */
+#ifndef PERF_UTIL_LOCK_FILTER_INTERNAL_H
+#define PERF_UTIL_LOCK_FILTER_INTERNAL_H
+
+#include "lock-filter.h"
+
+#define for_each_lock_kind(kind, kinds)					\
+	for (int kind = 0; kind < LOCK_NR_KINDS; kind++)		\
+		if ((kinds) >> kind & 1)
+
+static inline bool is_kernel_address(u64 addr)
+{
+	return (s64)addr < 0;
+}
+
+/* term.c */
+
+int lock_term__error(const struct lock_term *term, const char *fmt, ...)
+	__attribute__((format(printf, 2, 3)));
+const char *lock_kinds__name(u32 kinds, char *buf, size_t size);
+const char *lock_types__nearest(const char *name, int *distance);
+int lock_name__distance(const char *typed, const char *name);
+
+/* kernel.c */
+
+enum lock_need {
+	LOCK_NEED_MAYBE,
+	LOCK_NEED_ALWAYS,
+	LOCK_NEED_RT,
+	LOCK_NEED_NOT_RT,
+};
+
+struct lock_function {
+	const char *name;
+	const char *program;
+	enum lock_kind kind;
+	enum lock_mode mode;
+	enum lock_need need;
+	bool releases;
+	bool lock_is_first;
+	/* The running kernel has it. */
+	bool present;
+};
+
+/* Ends with a NULL name. */
+extern struct lock_function lock_functions[];
+
+/**
+ * struct lock_kernel - the running kernel, as its BTF describes it
+ * @rt: it is PREEMPT_RT
+ * @kinds: those that it has
+ * @spinning: the holds that belong to a CPU
+ * @size: of each kind
+ * @list_offset: of each kind's list of waiters, or -1
+ * @probes: of each hold
+ */
+struct lock_kernel {
+	bool rt;
+	u32 kinds;
+	u32 spinning;
+	u32 size[LOCK_NR_KINDS];
+	int list_offset[LOCK_NR_KINDS];
+	struct lock_probe probes[LOCK_NR_HOLDS];
+};
+
+int lock_kernel__read(struct lock_kernel *kernel, const struct lock_term *term);
+const struct lock_function *lock_kernel__hidden(const struct lock_kernel *kernel, u32 holds);
+
+/* peek.c */
+
+int lock_peek__open(void);
+int lock_peek__read(u64 addr, void *buf, size_t size);
+void lock_peek__close(void);
+
+/* symbol.c */
+
+struct lock_symbol {
+	u64 addr;
+	/* The module's name in brackets, or "". It is in the allocation of @name. */
+	const char *module;
+	char *name;
+	bool function;
+};
+
+/**
+ * struct lock_object - where a term's lock is
+ * @addr: its address
+ * @symbol: the variable that it is in, or NULL
+ * @room: the bytes from @addr to the next symbol, or 0 if that is not known
+ */
+struct lock_object {
+	u64 addr;
+	const struct lock_symbol *symbol;
+	u64 room;
+};
+
+int lock_symbols__resolve(const struct lock_term *term, struct lock_object *object);
+u64 lock_symbols__function(const char *name);
+const char *lock_symbols__name_at(u64 addr);
+void lock_symbols__text(const char *module, u64 *start, u64 *end);
+void lock_symbols__free(void);
+
+/* evidence.c */
+
+u32 lock_evidence__code(u64 addr, const char *module, u64 *site);
+u32 lock_evidence__bytes(const struct lock_kernel *kernel, const struct lock_object *object,
+			 bool recognise);
+
+/* plan.c */
+
+int lock_plan__make(struct lock_plan *plan);
+
+#endif /* PERF_UTIL_LOCK_FILTER_INTERNAL_H */

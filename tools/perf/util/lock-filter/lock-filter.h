@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * lock_held() filter terms.
+ *
+ *   term.c      the text of a term
+ *   symbol.c    a name -> an address
+ *   kernel.c    the running kernel's lock layouts and functions, from its BTF
+ *   evidence.c  an address -> the kinds of lock that it can be
+ *   plan.c      each term -> an owner field to read, or hooks
+ *   tracker.c   the hooks, once for the whole run, and the closing report
+ */
+#ifndef PERF_UTIL_LOCK_FILTER_H
+#define PERF_UTIL_LOCK_FILTER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <linux/types.h>
+
+#include "util/bpf_skel/lock-filter.h"
+
+struct bpf_map;
+
+/**
+ * struct lock_term - one lock_held(), parsed but not yet looked up
+ * @text: as it was typed, for messages
+ * @symbol: the lock's name, or NULL
+ * @nth: which of the symbols of that name, from 1 in address order; or 0
+ * @offset: from @symbol, or else the address
+ * @any_lock: there is only a type, and no name or address
+ * @kinds: those that the stated type covers, or 0 if none was stated
+ * @modes: a bit for each enum lock_mode that counts
+ */
+struct lock_term {
+	char *text;
+	char *symbol;
+	unsigned int nth;
+	u64 offset;
+	bool any_lock;
+	u32 kinds;
+	u32 modes;
+};
+
+#define LOCK_ANY_MODE	(1 << LOCK_MODE_WRITE | 1 << LOCK_MODE_READ)
+
+/* Why text was refused, and where in it. */
+struct filter_error {
+	const char *at;
+	char message[256];
+};
+
+int filter_error__set(struct filter_error *error, const char *at, const char *fmt, ...)
+	__attribute__((format(printf, 3, 4)));
+
+/* The distinct terms of this run, in all its events' filters. */
+extern struct lock_term lock_terms[LOCK_MAX_TARGETS];
+extern int nr_lock_terms;
+
+bool lock_term__starts(const char *text);
+int lock_term__parse(const char **text, struct filter_error *error);
+void lock_terms__clear(void);
+
+int lock_tracker__start(void);
+int lock_tracker__share(struct lock_plan *plan, struct bpf_map *lists, struct bpf_map *stats);
+void lock_tracker__stop(void);
+
+#endif /* PERF_UTIL_LOCK_FILTER_H */

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Reads kernel memory, through lock_peek.bpf.c. */
+#include <errno.h>
+#include <string.h>
+#include <bpf/bpf.h>
+#include <linux/kernel.h>
+
+#include "internal.h"
+#include "util/bpf_skel/lock_peek.skel.h"
+
+static struct lock_peek_bpf *skel;
+
+int lock_peek__open(void)
+{
+	if (!skel)
+		skel = lock_peek_bpf__open_and_load();
+	return skel ? 0 : -errno;
+}
+
+/* Fill all of @buf. What is not mapped reads as zeros, and gives -EFAULT. */
+int lock_peek__read(u64 addr, void *buf, size_t size)
+{
+	int ret = 0;
+
+	while (size) {
+		LIBBPF_OPTS(bpf_test_run_opts, run);
+		size_t skip = addr % LOCK_PEEK_PAGE;
+		size_t len = min(size, LOCK_PEEK_SIZE - skip);
+
+		skel->bss->peek_addr = addr - skip;
+		skel->bss->peek_pages = DIV_ROUND_UP(skip + len, LOCK_PEEK_PAGE);
+		if (bpf_prog_test_run_opts(bpf_program__fd(skel->progs.lock_peek), &run)) {
+			memset(buf, 0, size);
+			return -errno;
+		}
+		if (run.retval)
+			ret = -EFAULT;
+		memcpy(buf, skel->bss->peek_data + skip, len);
+		addr += len;
+		buf += len;
+		size -= len;
+	}
+	return ret;
+}
+
+void lock_peek__close(void)
+{
+	lock_peek_bpf__destroy(skel);
+	skel = NULL;
+}

@@ -1,0 +1,87 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Bad input gets its message and a failing status, and leaves perf.data alone.
+
+. "$(dirname "$0")/lib.sh"
+load_module
+
+# refused MESSAGE COMMAND...
+refused()
+{
+	echo precious >perf.data
+	rm -f perf.data.old ran
+	! "${@:2}" >out 2>&1 || fail "it was accepted" out || return
+	[[ $(cat perf.data) == precious && ! -e perf.data.old && ! -e ran ]] ||
+		fail "recording started" out || return
+	has out "$1"
+}
+
+# bad FILTER MESSAGE [WRAPPER...]
+bad()
+{
+	refused "$2" "${@:3}" perf record -e cpu-clock --filter "$1" -- touch ran
+}
+
+# with_btf FILE COMMAND...: run on a kernel that seems to have this BTF.
+with_btf()
+{
+	# shellcheck disable=SC2016
+	unshare -m sh -c 'mount --bind "$0" /sys/kernel/btf/vmlinux && exec "$@"' "$@"
+}
+
+# btf_without FUNCTION: write the file "btf", in which it has another name.
+btf_without()
+{
+	LC_ALL=C sed -z "s/^$1\$/${1%?}X/" /sys/kernel/btf/vmlinux >btf
+}
+
+caret_is_under()
+{
+	bad "$1" "column $((${#2} + 1)):" && has out "^  ${2//?/ }\\^\$"
+}
+
+lists_both()
+{
+	bad 'lock_held(namespace_sem)' 'several symbols.*Pick one by number or by address' &&
+		has out 'namespace_sem#1  0xffff' && has out 'namespace_sem#2 .*\[lock_held_test\]'
+}
+
+check "unknown name" bad 'lock_held(cgroup_mutx)' \
+	'^lock_held\(cgroup_mutx\): no such kernel symbol. Did you mean cgroup_mutex\?'
+check "unknown type" bad 'lock_held(semaphor)' 'Did you mean semaphore\?'
+check "a function" bad 'lock_held(mutex_unlock)' 'mutex_unlock is a function'
+check "a per-CPU variable" bad 'lock_held(runqueues)' 'runqueues is a per-CPU variable'
+check "several symbols of a name" lists_both
+check "an offset past the end" bad 'lock_held(test_mutex+0x10000)' 'past the end of test_mutex'
+check "read mode on a named mutex" bad 'lock_held(cgroup_mutex:R)' 'a mutex has no read mode'
+check "read mode on a type" bad 'lock_held_read(spinlock)' 'a spinlock has no read mode'
+check "percpu-rwsem readers" bad 'lock_held(pcpu-sem:R)' 'inlines percpu-rwsem readers'
+check "a stated type that is wrong" bad 'lock_held(uts_sem:mutex)' 'can only be: rwsem'
+check "a user-space address" bad 'lock_held(0x7f0012345000)' 'user-space address'
+check "an unmapped address" bad 'lock_held(0xffff800000001000)' 'no kernel memory is mapped'
+check "a syntax error" caret_is_under 'lock_held(mutex) | cpu == 1' 'lock_held(mutex) '
+check "&& beside ||" bad 'lock_held(mutex) && uid == 0 || uid == 1' 'needs parentheses'
+check "too many locks" bad "$(printf 'lock_held(a%d), ' {1..17})uid == 0" 'too many terms'
+check "too many terms" bad "$(printf 'uid != %d, ' {1..64})uid == 0" 'too many terms'
+check "no privilege" bad 'lock_held(mutex)' 'need root, or CAP_BPF and CAP_PERFMON' \
+	setpriv --reuid 1000 --regid 1000 --clear-groups
+check "kptr_restrict" bad 'lock_held(cgroup_mutex)' 'kernel.kptr_restrict' \
+	with_sysctl kernel/kptr_restrict 2
+: >btf
+check "no BTF" bad 'lock_held(mutex)' 'CONFIG_DEBUG_INFO_BTF' with_btf btf
+btf_without _raw_spin_unlock_irq
+check "a hidden release" bad 'lock_held(spinlock)' 'has no _raw_spin_unlock_irq\(\) to hook' \
+	with_btf btf
+btf_without bpf_cast_to_kern_ctx
+check "a kernel too old" bad 'lock_held(mutex)' 'Linux 6.2 or later' with_btf btf
+check "ftrace turned off" bad 'lock_held(mutex)' 'ftrace_enabled=1' \
+	with_sysctl kernel/ftrace_enabled 0
+check "a filter before its event" refused 'comes before its event' \
+	perf record --filter 'lock_held(mutex)' -e cpu-clock -- touch ran
+check "a tracepoint" refused 'lock_held\(\) does not work on sched:sched_switch' \
+	perf record -e sched:sched_switch --filter 'prev_pid > 1 && !lock_held(mutex)' -- touch ran
+check "perf stat" refused 'only in perf record and perf top' \
+	perf stat -e cpu-clock --filter 'lock_held(mutex)' -- touch ran
+check "perf top" refused 'Did you mean cgroup_mutex' \
+	perf top --stdio --filter 'lock_held(cgroup_mutx)'
+finish

@@ -1,0 +1,149 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# The test module knows when it holds each lock. Does the filter?
+
+. "$(dirname "$0")/lib.sh"
+load_module
+
+clock=cpu-clock/period=1500000
+
+# Run the cases in the file "cases". The one on line N runs as hN and wN.
+cat >run <<END
+n=0
+while read -r name _; do
+	n=\$((n + 1))
+	(printf w\$n >/proc/self/comm; echo "wait \$name" >$control/run) &
+	(printf h\$n >/proc/self/comm; echo "hold \$name" >$control/run) || exit
+	wait \$! || exit
+done <cases
+END
+
+# run_cases PATTERN: record the matching cases with $events.
+run_cases()
+{
+	grep -E "$1" $control/cases >cases
+	if "${record[@]}" -m 2048 "${events[@]}" -- sh run 2>record.err; then
+		samples >all
+	else
+		sed 's/^/# /' record.err
+		: >all
+	fi
+	events=()
+}
+
+# keeps EVENT PATTERN: the event keeps burn_held() in the cases that match, and no other burn.
+keeps()
+{
+	awk -v event="$1" -v pattern="$2" '
+		function wrong(what) { if (failed++ < 5) print name[i] ": " what }
+		FILENAME == "cases" { name[++nr] = $1; want[nr] = $0 ~ pattern; next }
+		$2 == event { kept[substr($1, 2), $3]++ }
+		$2 == "not-" event { dropped[substr($1, 2), $3]++ }
+		END {
+			for (i = 1; i <= nr; i++) {
+				yes = kept[i, "burn_held"] + 0
+				no = dropped[i, "burn_held"] + 0
+				if (want[i] ? !yes || yes < 0.95 * (yes + no) : yes || !no)
+					wrong("burn_held: " yes " kept, and " no " by the negation")
+				if (kept[i, "burn_waiting"] || !dropped[i, "burn_waiting"])
+					wrong("burn_waiting: " kept[i, "burn_waiting"] + 0 " kept")
+				if (kept[i, "burn_released"] || !dropped[i, "burn_released"])
+					wrong("burn_released: " kept[i, "burn_released"] + 0 " kept")
+				if (want[i]) {
+					cases++
+					all_yes += yes
+					all_no += no
+				}
+			}
+			print cases + 0 " cases held: " all_yes + 0 " samples kept, " all_no + 0 " missed"
+			exit failed || !cases
+		}' cases all
+}
+
+# A waiter has its lock for an instant, and spins for it for a dozen periods.
+spinners_are_not_holders()
+{
+	awk '$1 ~ /^w/ && $2 == "named" { kept[$1]++ }
+	     $1 ~ /^w/ && $2 == "not-named" && $3 ~ /spin|_lock_slowpath|osq_lock/ { spun++ }
+	     END {
+		for (waiter in kept)
+			if (kept[waiter] > 2)
+				failed = waiter
+		print spun + 0 " samples of spinning waiters were dropped"
+		exit failed || spun < 20
+	     }' all
+}
+
+# On PREEMPT_RT a writer that waits for readers is in the owner field already.
+# Two events on one software counter are recorded under one id, so this takes two runs.
+sleepers_are_not_holders()
+{
+	local filter='lock_held(test_rwsem:W) || lock_held(test_mutex) || lock_held(test_semaphore)'
+	local not count=()
+
+	for not in '' '!'; do
+		events=(-g -e context-switches/period=1/ --filter "$not($filter)")
+		run_cases '^(down_read|down_write|mutex_lock|down) '
+		count+=("$(grep ' wait_for_lock' all | grep -vc ' preempt_schedule')")
+	done
+	echo "${count[0]} sleeping waiters kept, ${count[1]} dropped"
+	((count[0] == 0 && count[1] >= 4))
+}
+
+named=$(printf ' || lock_held(test_%s)' mutex ww_mutex rt_mutex rwsem percpu semaphore \
+	spinlock raw rwlock)
+both named $clock "${named# || }"
+both read $clock 'lock_held_read(test_rwsem) || lock_held(test_rwlock:R)'
+both write $clock 'lock_held(test_rwsem:W) || lock_held_exclusive(test_rwlock)'
+run_cases .
+check "a named lock, through each acquire function" keeps named ' test_'
+check "a named lock's readers" keeps read ' test_rw.* R$'
+check "a named lock's writers" keeps write ' test_rw.* W$'
+check "a spinning waiter holds nothing" spinners_are_not_holders
+check "perf says that it sees only percpu-rwsem writers" has record.err \
+	'lock_held\(test_percpu\): only the writers'
+
+for type in mutex rt-mutex rwsem percpu-rwsem semaphore spinlock raw-spinlock rwlock; do
+	both "$type" cpu-clock/period=3000000 "lock_held($type)"
+done
+run_cases ' test_'
+for type in mutex rt-mutex rwsem percpu-rwsem semaphore rwlock; do
+	check "type $type" keeps "$type" " $type [RW]\$"
+done
+check "type spinlock" keeps spinlock '[ -]spinlock W$'
+if is_rt; then
+	check "type raw-spinlock leaves out spinlock_t" keeps raw-spinlock ' raw-spinlock W$'
+else
+	check "type raw-spinlock is spinlock" keeps raw-spinlock '[ -]spinlock W$'
+fi
+
+both readers $clock 'lock_held_shared(rwsem) || lock_held(rwlock:r)'
+both writers $clock 'lock_held_write(rwsem) || lock_held(rwlock:w)'
+both mixed $clock '(lock_held(rwsem) && !lock_held(rwsem:W)) || lock_held(test_mutex), uid == 0'
+run_cases '^(down_read|down_write|downgrade_write|read_lock|write_lock|mutex_lock) '
+check "a type's readers" keeps readers ' R$'
+check "a type's writers" keeps writers ' rw(sem|lock) W$'
+check "terms combined with && || ! and a comma" keeps mixed ' (rwsem R|mutex W)$'
+
+while read -r lock place; do
+	both "$lock" cpu-clock/period=3000000 "lock_held($place)"
+done <$control/places
+both second cpu-clock/period=3000000 'lock_held(namespace_sem#2)'
+both shy cpu-clock/period=3000000 'lock_held(shy_spinlock)'
+run_cases '^(second_|shy_|at_offset|on_heap_)'
+while read -r lock place; do
+	check "$lock, by offset or address" keeps "$lock" " $lock "
+done <$control/places
+check "the second symbol of a name" keeps second ' namespace_sem '
+check "a lock whose name misleads" keeps shy ' shy_spinlock '
+
+check "a sleeping waiter holds nothing" sleepers_are_not_holders
+
+# 41 mutexes, and a list has room for 31.
+"${record[@]}" -e cpu-clock --filter 'lock_held(mutex) || lock_held(test_semaphore)' -- \
+	sh -c "echo deep >$control/run" 2>record.err
+check "overflow is counted" has record.err 'lock_held: 10 acquisitions did not fit'
+check "a lock that was never taken is reported" has record.err \
+	'lock_held\(test_semaphore\): never seen taken'
+
+finish
