@@ -16,7 +16,7 @@ help:
 	@echo 'make test-all             the same on more kernels, and the stress runs'
 	@echo 'make bench                measure the published figures'
 	@echo 'make tree [BASE=6.1]      build/linux-BASE, with one commit per patch'
-	@echo 'make refresh [PATCH=p]    write edits in the work trees back'
+	@echo 'make refresh [PATCH=p]    write edits in the work trees back (PATCH is of BASE)'
 	@echo 'make series [BASE=6.1]    patches for git am, in build/series/BASE'
 	@echo 'LINUX=PATH takes Linux from a tree or a tarball instead of from apt.'
 
@@ -25,8 +25,8 @@ tree:
 	@scripts/tree $(BASE)
 
 refresh:
-	@scripts/refresh 6.12
-	@scripts/refresh 6.1
+	@scripts/refresh $(BASE)
+	@PATCH= scripts/refresh $(filter-out $(BASE),6.12 6.1)
 
 series: tree
 	@scripts/export $(BASE)

@@ -7,6 +7,7 @@
 #ifdef HAVE_BPF_SKEL
 #include <stdlib.h>
 #include <string.h>
+#include <linux/compiler.h>
 #include <linux/list.h>
 
 #include "util/debug.h"
@@ -15,7 +16,7 @@
 #include "util/bpf-filter-expr.h"
 #include "util/lock-filter/lock-filter.h"
 
-static void release(struct list_head *filters)
+static noinline void release(struct list_head *filters)
 {
 	struct perf_bpf_filter_expr *expr, *next;
 
@@ -27,7 +28,7 @@ static void release(struct list_head *filters)
 	lock_terms__clear();
 }
 
-static void dump(struct list_head *filters, struct strbuf *out)
+static noinline void dump(struct list_head *filters, struct strbuf *out)
 {
 	struct perf_bpf_filter_expr *expr;
 
@@ -147,7 +148,7 @@ static int test__spellings(struct test_suite *test __maybe_unused, int subtest _
 		{ "lock_held_write(rt_mutex)", .modes = W, .kinds = 1 << LOCK_RT_MUTEX },
 		{ "lock_held(pcpu-sem:W)", .modes = W, .kinds = 1 << LOCK_PERCPU_RWSEM },
 		{ "lock_held(lock.3#2 + 0x40)", "lock.3", 64, R | W, .nth = 2 },
-		{ "lock_held(init_mm+010:rwsem:w)", "init_mm", 10, W, rwsem },
+		{ "lock_held(init_mm+010:rwsem:w)", "init_mm", 10, W, .kinds = rwsem },
 		{ "lock_held(mutex+0)", "mutex", .modes = R | W },
 		{ "lock_held(dead)", "dead", .modes = R | W },
 		{ "lock_held(0xffff888000001230)", NULL, 0xffff888000001230, .modes = R | W },

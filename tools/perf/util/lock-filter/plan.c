@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <api/fs/fs.h>
 #include <linux/capability.h>
 #include <linux/kernel.h>
 
@@ -24,6 +25,17 @@ static bool privileged(void)
 
 	return perf_cap__capable(CAP_SYS_ADMIN, &root) ||
 	       (perf_cap__capable(CAP_BPF, &root) && perf_cap__capable(CAP_PERFMON, &root));
+}
+
+/*
+ * With ftrace off, a hook attaches and never runs. Removing it then makes the
+ * kernel warn, and give up on ftrace until it is rebooted.
+ */
+static bool ftrace_is_off(void)
+{
+	int enabled;
+
+	return !sysctl__read_int("kernel/ftrace_enabled", &enabled) && !enabled;
 }
 
 /* Find the lock that @term names, and the kinds that it can be. */
@@ -100,7 +112,7 @@ static int plan_term(struct lock_plan *plan, const struct lock_kernel *kernel, i
 {
 	const struct lock_term *term = &lock_terms[index];
 	struct lock_target *target = &plan->targets[index];
-	const u32 percpu = 1 << LOCK_PERCPU_RWSEM;
+	const u32 percpu = 1 << LOCK_PERCPU_RWSEM, raw = 1 << LOCK_RAW_SPINLOCK;
 	u32 kinds = term->kinds & kernel->kinds;
 	const struct lock_function *hidden;
 	char name[KINDS_NAME_SIZE];
@@ -110,8 +122,11 @@ static int plan_term(struct lock_plan *plan, const struct lock_kernel *kernel, i
 		return -EINVAL;
 	if (!kinds)
 		return lock_term__error(term, "this kernel has no lock of that type.");
-	lock_kinds__name(term->any_lock ? term->kinds & ~(term->kinds >> 1) : kinds,
-			 name, sizeof(name));
+	/* Where spinlock_t is a raw spinlock, and for the type, "spinlock" says it all. */
+	if (kinds & raw && (!kernel->rt || (term->any_lock && kinds != raw)))
+		lock_kinds__name((kinds & ~raw) | 1 << LOCK_RT_SPINLOCK, name, sizeof(name));
+	else
+		lock_kinds__name(kinds, name, sizeof(name));
 
 	if (term->modes == 1 << LOCK_MODE_READ && !(kinds & READABLE_KINDS))
 		return lock_term__error(term, "a %s has no read mode.", name);
@@ -133,6 +148,10 @@ static int plan_term(struct lock_plan *plan, const struct lock_kernel *kernel, i
 	hidden = lock_kernel__hidden(kernel, target->listed);
 	if (hidden)
 		return cannot_hook(term, hidden, kinds);
+	if (target->listed && ftrace_is_off())
+		return lock_term__error(term,
+					"this needs hooks, and ftrace is turned off.\n"
+					"Set sysctl kernel.ftrace_enabled=1.");
 
 	if (kinds & percpu && term->modes == LOCK_ANY_MODE)
 		pr_warning("%s: %s writers of a percpu-rwsem are seen, as the kernel inlines its readers.\n",

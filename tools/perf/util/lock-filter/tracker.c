@@ -74,7 +74,7 @@ static int attach(bool releases)
 		hook->link = bpf_program__attach(hook->program);
 		if (!hook->link) {
 			pr_err("lock_held: cannot hook %s: %m.\n"
-			       "Hooks need CONFIG_DYNAMIC_FTRACE_WITH_DIRECT_CALLS=y and sysctl kernel.ftrace_enabled=1.\n"
+			       "Hooks need CONFIG_DYNAMIC_FTRACE_WITH_DIRECT_CALLS=y.\n"
 			       "A named mutex or rwsem writer needs no hook.\n", hook->name);
 			return -EINVAL;
 		}

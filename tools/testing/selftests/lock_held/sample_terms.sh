@@ -13,7 +13,7 @@ chmod 777 .
 same_as()
 {
 	rm -f perf.data
-	"${@:3}" "${record[@]}" -d -c 1 -e minor-faults:u,major-faults:u \
+	"${@:3}" "${record[@]}" -d -P -c 1 -e minor-faults:u,major-faults:u \
 		-e page-faults:u --filter "$1" -- true 2>record.err ||
 		fail "perf failed" record.err || return
 	perf script -f -F event,addr 2>script.err | awk '
