@@ -161,9 +161,11 @@ static int test__spellings(struct test_suite *test __maybe_unused, int subtest _
 		LIST_HEAD(list);
 
 		pr_debug("%s\n", terms[i].text);
-		TEST_ASSERT_VAL("refused", !perf_bpf_filter__parse_expr(&list, terms[i].text, &error));
+		TEST_ASSERT_VAL("refused",
+				!perf_bpf_filter__parse_expr(&list, terms[i].text, &error));
 		TEST_ASSERT_VAL("symbol", !strcmp(term->symbol ?: "", terms[i].symbol ?: ""));
-		TEST_ASSERT_VAL("place", term->offset == terms[i].offset && term->nth == terms[i].nth);
+		TEST_ASSERT_VAL("place", term->offset == terms[i].offset);
+		TEST_ASSERT_VAL("nth", term->nth == terms[i].nth);
 		TEST_ASSERT_VAL("any lock", term->any_lock == (!term->symbol && !term->offset));
 		TEST_ASSERT_VAL("modes", term->modes == terms[i].modes);
 		TEST_ASSERT_VAL("kinds", term->kinds == terms[i].kinds);
@@ -200,7 +202,7 @@ static int test__errors(struct test_suite *test __maybe_unused, int subtest __ma
 		{ "cgroup ", "> /", "only == or !=" },
 		{ "!(", "addr & 8)", "cannot be negated" },
 		{ "((((((((((((((((((((((((((((((((", "(cpu == 1", "nest at most" },
-		{ "", "(ip>1&&ip>2&&ip>3&&ip>4&&ip>5)||(ip<1&&ip<2&&ip<3&&ip<4)", "too many terms" },
+		{ "", "(ip>1&&ip>2&&ip>3&&ip>4)||(ip<1&&ip<2&&ip<3&&ip<4)", "too many terms" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(errors); i++) {

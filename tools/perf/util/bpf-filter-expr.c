@@ -28,8 +28,6 @@
 
 #define MAX_NESTING	32
 
-extern int perf_bpf_filter_needs_path;
-
 struct parser {
 	const char *at;
 	struct filter_error *error;
@@ -241,7 +239,8 @@ static int parse_chain(struct parser *p, bool negate, struct clauses *out)
 		if (seen_and && seen_or)
 			return filter_error__set(p->error, op,
 						 "a mix of && and || needs parentheses: (a && b) || c, or a && (b || c)");
-		err = parse_unary(p, negate, &next) ?: combine(p, out, &next, seen_and != negate, op);
+		err = parse_unary(p, negate, &next) ?:
+		      combine(p, out, &next, seen_and != negate, op);
 	}
 	return err;
 }

@@ -5,6 +5,9 @@
 struct filter_error;
 struct list_head;
 
+/* In bpf-filter.y: the lexer takes an unknown word for a path. */
+extern int perf_bpf_filter_needs_path;
+
 int perf_bpf_filter__parse_expr(struct list_head *filters, const char *text,
 				struct filter_error *error);
 

@@ -81,23 +81,6 @@ int perf_bpf_filter__unpin_all(struct sample_filter_bpf *skel, const char *path)
 	return err;
 }
 
-/*
- * A precise sample describes an earlier moment, and a page fault has the user's
- * registers while the kernel handles it.
- */
-static bool ip_is_current(struct evsel *evsel)
-{
-	const struct perf_event_attr *attr = &evsel->core.attr;
-
-	if (!(attr->sample_type & PERF_SAMPLE_IP))
-		return false;
-	if (attr->type == PERF_TYPE_SOFTWARE)
-		return evsel__is_clock(evsel);
-	return !attr->precise_ip && (attr->type == PERF_TYPE_HARDWARE ||
-				     attr->type == PERF_TYPE_HW_CACHE ||
-				     attr->type == PERF_TYPE_RAW);
-}
-
 /* Not by bpf_program__attach_perf_event(), which would also enable the event. */
 static int attach(struct evsel *evsel, int program)
 {
@@ -112,36 +95,50 @@ static int attach(struct evsel *evsel, int program)
 	return 0;
 }
 
-/* Load the MAX_FILTERS @entries and attach them to @evsel, which is open. */
-int perf_bpf_filter__load(struct evsel *evsel, const struct perf_bpf_filter_entry *entries)
+/**
+ * perf_bpf_filter__load - load the program for an event that is not open yet
+ * @evsel: which has BPF filters
+ *
+ * evsel__open() then attaches it to each descriptor at once. That matters, as a
+ * thread that inherits the event before then is never filtered.
+ *
+ * Return: 0, or an error that has been reported.
+ */
+int perf_bpf_filter__load(struct evsel *evsel)
 {
 	struct sample_filter_bpf *skel = perf_bpf_filter__open();
-	int err = 0;
+	int err = skel ? perf_bpf_filter__entries(evsel, skel->rodata->fixed_filter) : -errno;
 
-	if (!skel)
-		return -errno;
-	memcpy(skel->rodata->fixed_filter, entries, sizeof(skel->rodata->fixed_filter));
-	if (perf_bpf_filter__has_lock_term(evsel)) {
+	if (!err && perf_bpf_filter__has_lock_term(evsel)) {
 		use_lock_maps(skel, true);
-		skel->rodata->ip_is_current = ip_is_current(evsel);
 		err = lock_tracker__share(&skel->rodata->lock_plan, skel->maps.lock_lists,
 					  skel->maps.lock_stats);
 	}
 	err = err ?: perf_bpf_filter__verify(skel, evsel__name(evsel));
 	if (err) {
-		pr_err("Failed to load perf sample-filter BPF skeleton\n");
-		goto out;
-	}
-
-	err = attach(evsel, bpf_program__fd(skel->progs.perf_sample_filter));
-	if (err)
-		pr_err("Failed to attach perf sample-filter program\n");
-out:
-	if (err) {
 		sample_filter_bpf__destroy(skel);
 		errno = -err;
-	} else {
-		evsel->bpf_skel = skel;
+		pr_err("Failed to load perf sample-filter BPF skeleton: %m\n");
+		return err;
 	}
+	evsel->bpf_skel = skel;
+	evsel->bpf_fd = bpf_program__fd(skel->progs.perf_sample_filter);
+	return 0;
+}
+
+/* See that @evsel, which is open, has its own program. */
+int perf_bpf_filter__attach(struct evsel *evsel)
+{
+	int err;
+
+	lock_tracker__in_use();
+	if (evsel->bpf_skel)
+		return 0;
+	err = perf_bpf_filter__load(evsel);
+	if (err)
+		return err;
+	err = attach(evsel, evsel->bpf_fd);
+	if (err)
+		pr_err("Failed to attach perf sample-filter program\n");
 	return err;
 }

@@ -8,10 +8,14 @@ struct evsel;
 struct perf_bpf_filter_entry;
 struct sample_filter_bpf;
 
+/* In bpf-filter.c. */
+int perf_bpf_filter__entries(struct evsel *evsel, struct perf_bpf_filter_entry *entry);
+
 bool perf_bpf_filter__has_lock_term(struct evsel *evsel);
 struct sample_filter_bpf *perf_bpf_filter__open(void);
 int perf_bpf_filter__verify(struct sample_filter_bpf *skel, const char *name);
-int perf_bpf_filter__load(struct evsel *evsel, const struct perf_bpf_filter_entry *entries);
+int perf_bpf_filter__load(struct evsel *evsel);
+int perf_bpf_filter__attach(struct evsel *evsel);
 int perf_bpf_filter__unpin_all(struct sample_filter_bpf *skel, const char *path);
 
 #endif /* PERF_UTIL_BPF_FILTER_LOAD_H */

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <linux/ctype.h>
 #include <linux/string.h>
 #include <linux/zalloc.h>
@@ -112,10 +113,27 @@ int filter_option__set_default(struct evlist *evlist)
 	return err ? -EINVAL : 0;
 }
 
+/* Some hardware writes its data without going past the filter. */
+static int filter_every_sample(struct evsel *evsel)
+{
+	struct perf_event_attr *attr = &evsel->core.attr;
+
+	if (evsel__is_aux_event(evsel)) {
+		pr_err("lock_held() does not work on %s, whose trace goes past BPF.\n"
+		       "Use a hardware, software or breakpoint event.\n", evsel__name(evsel));
+		return -EINVAL;
+	}
+	/* Intel batches precise samples, unless the event counts them towards a wake-up. */
+	if ((attr->precise_ip || evsel->precise_max) && !attr->wakeup_events)
+		attr->wakeup_events = INT_MAX;
+	return 0;
+}
+
 /* Call this before any output file is touched, and before the events are opened. */
 int filter_option__start(struct evlist *evlist)
 {
 	struct evsel *evsel;
+	int err;
 
 	if (nr_early) {
 		pr_err("--filter '%s' comes before its event. Put it after the -e that it is for.\n",
@@ -123,18 +141,21 @@ int filter_option__start(struct evlist *evlist)
 		return -EINVAL;
 	}
 
-	/*
-	 * Intel's driver writes batched precise samples without running BPF. It does
-	 * not batch for an event that counts samples towards a wake-up.
-	 */
 	evlist__for_each_entry(evlist, evsel) {
-		struct perf_event_attr *attr = &evsel->core.attr;
-
-		if ((attr->precise_ip || evsel->precise_max) && !attr->wakeup_events &&
-		    perf_bpf_filter__has_lock_term(evsel))
-			attr->wakeup_events = INT_MAX;
+		if (perf_bpf_filter__has_lock_term(evsel) && filter_every_sample(evsel))
+			return -EINVAL;
 	}
-	return lock_tracker__start();
+	err = lock_tracker__start();
+
+	/* Other users may be served by the pinned program, which needs the events open. */
+	evlist__for_each_entry(evlist, evsel) {
+		if (!err && !list_empty(&evsel->bpf_filters) &&
+		    (!geteuid() || perf_bpf_filter__has_lock_term(evsel)))
+			err = perf_bpf_filter__load(evsel);
+	}
+	if (err)
+		lock_tracker__stop();
+	return err;
 }
 
 void filter_option__finish(void)

@@ -8,7 +8,6 @@
 #define LOCK_TASK_LIST_BITS	12
 #define LOCK_TASK_LISTS		(1 << LOCK_TASK_LIST_BITS)
 #define LOCK_PEEK_PAGE		4096
-#define LOCK_PEEK_SIZE		(16 * LOCK_PEEK_PAGE)
 
 enum lock_kind {
 	LOCK_MUTEX,

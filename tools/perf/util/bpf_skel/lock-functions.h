@@ -9,6 +9,7 @@
  *       TAKE_IF_1      ... if it returns anything else
  *       TAKE_2ND_IF_1  the same, of its second argument
  *       DOWNGRADE      turns a write hold into a read hold
+ *       DISGUISE       is of another kind, but calls a function of this one
  *       RELEASE
  *
  * need: ALWAYS, RT and NOT_RT say which kernels have the operation. If such a
@@ -41,6 +42,7 @@ LOCK_FUNCTION(_rt_mutex_lock_nest_lock,        RT_MUTEX,     WRITE, TAKE,       
 LOCK_FUNCTION(rt_mutex_lock_interruptible,     RT_MUTEX,     WRITE, TAKE_IF_0,     MAYBE)
 LOCK_FUNCTION(rt_mutex_lock_killable,          RT_MUTEX,     WRITE, TAKE_IF_0,     MAYBE)
 LOCK_FUNCTION(rt_mutex_trylock,                RT_MUTEX,     WRITE, TAKE_IF_1,     MAYBE)
+LOCK_FUNCTION(ww_mutex_trylock,                RT_MUTEX,     WRITE, DISGUISE,      MAYBE)
 LOCK_FUNCTION(rt_mutex_unlock,                 RT_MUTEX,     WRITE, RELEASE,       ALWAYS)
 
 LOCK_FUNCTION(down_read,                       RWSEM,        READ,  TAKE,          ALWAYS)

@@ -9,22 +9,18 @@
 #include "lock-filter.h"
 
 __u64 peek_addr;
-__u32 peek_pages;
-char peek_data[LOCK_PEEK_SIZE];
+__u64 peek_size;
+char peek_data[LOCK_PEEK_PAGE];
 
-/* Return a bit for each page that is not mapped, and so reads as zeros. */
+/* What is not mapped reads as zeros, and gives an error. */
 SEC("raw_tp")
 int lock_peek(void *ctx)
 {
-	__u32 failed = 0;
+	__u64 size = peek_size;
 
-	for (__u32 i = 0; i < LOCK_PEEK_SIZE / LOCK_PEEK_PAGE && i < peek_pages; i++) {
-		__u64 err = bpf_probe_read_kernel(peek_data + i * LOCK_PEEK_PAGE, LOCK_PEEK_PAGE,
-						  (void *)peek_addr + i * LOCK_PEEK_PAGE);
-
-		failed |= err >> 63 << i;
-	}
-	return failed;
+	if (size > sizeof(peek_data))
+		return -1;
+	return bpf_probe_read_kernel(peek_data, size, (void *)peek_addr);
 }
 
 char LICENSE[] SEC("license") = "GPL";

@@ -11,8 +11,11 @@
 /* From this position on, an acquisition sweeps out its holder's stale entries. */
 #define SWEEP_POSITION	(LOCK_LIST_SIZE / 2)
 
-/* The holds that one holder can have more than once on the same lock. */
-#define COUNTED_HOLDS	(LOCK_READS(1 << LOCK_RWLOCK) | LOCK_WRITES(1 << LOCK_SEMAPHORE))
+/*
+ * The holds that nest on one lock as a matter of course. For any other, finding
+ * it listed means that a release was missed or one lock function called another.
+ */
+#define COUNTED_HOLDS	LOCK_READS(1 << LOCK_RWLOCK)
 
 static __always_inline __u64 holder_of(__u32 hold)
 {
@@ -54,9 +57,10 @@ static __always_inline void acquired(__u32 hold, __u64 lock)
 
 	holder = holder_of(hold);
 	tag = holder | hold;
-	/* It is listed already if one lock function called another, or a release was missed. */
 	if (!(COUNTED_HOLDS >> hold & 1))
 		lock_list_remove(holder, tag, ~0ULL, lock);
+	if (TWINNED_HOLDS >> hold & 1)
+		lock_list_remove(lock, tag | TAG_TWIN, ~0ULL, lock);
 	position = lock_list_add(holder, tag, lock);
 	if (position && TWINNED_HOLDS >> hold & 1 && !lock_list_add(lock, tag | TAG_TWIN, lock)) {
 		lock_list_remove(holder, tag, ~0ULL, lock);
@@ -118,17 +122,21 @@ static __always_inline void on_RELEASE(void *ctx, __u32 hold)
 	released(hold, argument(ctx, 0));
 }
 
+/* PREEMPT_RT's ww_mutex is a mutex to its users, and never calls rt_mutex_unlock(). */
+#define on_DISGUISE on_RELEASE
+
 /* Waiting is not holding: a hold starts on return, and ends when release is called. */
 #define AT_TAKE			"?fexit/"
 #define AT_TAKE_IF_0		"?fexit/"
 #define AT_TAKE_IF_1		"?fexit/"
 #define AT_TAKE_2ND_IF_1	"?fexit/"
 #define AT_DOWNGRADE		"?fexit/"
+#define AT_DISGUISE		"?fexit/"
 #define AT_RELEASE		"?fentry/"
 
 #define LOCK_FUNCTION(name, kind, mode, role, need)			\
 	SEC(AT_##role #name)						\
-	int lh_##name(void *ctx)					\
+	int lh_##name##_##role(void *ctx)				\
 	{								\
 		on_##role(ctx, LOCK_HOLD(LOCK_##kind, LOCK_MODE_##mode));	\
 		return 0;						\

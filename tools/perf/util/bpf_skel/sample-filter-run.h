@@ -11,8 +11,13 @@
 /* The entries, unless the program is the pinned one that users share. */
 const volatile struct perf_bpf_filter_entry fixed_filter[MAX_FILTERS];
 
-/* Whether a user-space address in a sample shows that the CPU is there right now. */
-const volatile int ip_is_current;
+struct perf_event___lock {
+	struct perf_event_attr___lock {
+		__u32 type;
+		__u64 config;
+		__u64 precise_ip:2;
+	} __attribute__((preserve_access_index)) attr;
+} __attribute__((preserve_access_index));
 
 struct filter_run {
 	struct bpf_perf_event_data_kern *kctx;
@@ -22,6 +27,22 @@ struct filter_run {
 	__u64 group_result;
 	__u64 keep;
 };
+
+/*
+ * Is the CPU in user space right now? A precise sample describes an earlier
+ * moment, and a page fault has the user's registers while the kernel handles it.
+ */
+static __always_inline bool in_user_space(struct bpf_perf_event_data_kern *kctx)
+{
+	struct perf_event_attr___lock *attr = &((struct perf_event___lock *)kctx->event)->attr;
+
+	if ((__s64)kctx->data->ip <= 0)
+		return false;
+	if (attr->type == PERF_TYPE_SOFTWARE)
+		return attr->config <= PERF_COUNT_SW_TASK_CLOCK;
+	return (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE ||
+		attr->type == PERF_TYPE_RAW) && !BPF_CORE_READ_BITFIELD_PROBED(attr, precise_ip);
+}
 
 /* The targets that the sampled context holds, as a bit mask. */
 __noinline int lock_targets_held(int in_user)
@@ -40,9 +61,10 @@ __noinline int lock_targets_held(int in_user)
 	}
 	set_bits(&stats->seen, owned);
 
-	/* A lock cannot say which readers or CPU hold it, but none do from user space. */
+	/* These locks cannot say who holds them, but it is not a task in user space. */
 	if (in_user)
-		impossible = LOCK_READS(LOCK_ALL_KINDS) | lock_plan.spinning;
+		impossible = LOCK_READS(LOCK_ALL_KINDS) | LOCK_WRITES(1 << LOCK_SEMAPHORE) |
+			     lock_plan.spinning;
 	if (lock_plan.listed & ~lock_plan.spinning)
 		listed |= lock_list_review(task, impossible);
 	if (lock_plan.listed & lock_plan.spinning)
@@ -119,7 +141,7 @@ static __always_inline bool fixed_filter_keeps(struct bpf_perf_event_data_kern *
 	struct filter_run run = { .kctx = kctx, .entries = (void *)fixed_filter, .keep = 1 };
 
 	if (lock_plan.nr_targets)
-		run.locks_held = lock_targets_held(ip_is_current && (__s64)kctx->data->ip > 0);
+		run.locks_held = lock_targets_held(in_user_space(kctx));
 	for (__u32 i = 0; i < MAX_FILTERS && !filter_step(i, &run); i++)
 		;
 	return run.keep;

@@ -64,7 +64,7 @@ static u64 *function_entries(void)
 		nr++;
 	entries = calloc(nr + 1, sizeof(*entries));
 	for (size_t i = 0; entries && i < nr; i++) {
-		if (lock_functions[i].present && lock_functions[i].lock_is_first)
+		if (lock_functions[i].present && lock_functions[i].tells_kind)
 			entries[i] = lock_symbols__function(lock_functions[i].name);
 	}
 	return entries;
@@ -123,7 +123,7 @@ enum fit {
 	CANNOT_BE,
 	/* As a run of zeros could be almost anything. */
 	COULD_BE,
-	/* It has a list head or a bias in the right place. */
+	/* It has an empty list or a bias in the right place. */
 	LOOKS_LIKE,
 };
 
@@ -144,11 +144,13 @@ static enum fit fit_once(const struct lock_kernel *kernel, int kind, u64 addr)
 		return CANNOT_BE;
 
 	if (kernel->list_offset[kind] >= 0) {
-		u64 head = addr + kernel->list_offset[kind], next = read_word(head, 8);
+		u64 head = addr + kernel->list_offset[kind];
+		u64 next = read_word(head, 8), prev = read_word(head + 8, 8);
 
-		if (!is_kernel_address(next) || !is_kernel_address(read_word(head + 8, 8)))
+		if (!is_kernel_address(next) || !is_kernel_address(prev))
 			return CANNOT_BE;
-		return read_word(next + 8, 8) == head ? LOOKS_LIKE : COULD_BE;
+		/* Never follow them: if this is no list, they may point to a device. */
+		return next == head && prev == head ? LOOKS_LIKE : COULD_BE;
 	}
 
 	/* An rwbase_rt has READER_BIAS in its count unless a writer owns it. */

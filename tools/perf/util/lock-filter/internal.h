@@ -16,8 +16,7 @@ static inline bool is_kernel_address(u64 addr)
 
 /* term.c */
 
-int lock_term__error(const struct lock_term *term, const char *fmt, ...)
-	__attribute__((format(printf, 2, 3)));
+int lock_term__error(const struct lock_term *term, const char *fmt, ...) __printf(2, 3);
 const char *lock_kinds__name(u32 kinds, char *buf, size_t size);
 const char *lock_types__nearest(const char *name, int *distance);
 int lock_name__distance(const char *typed, const char *name);
@@ -38,7 +37,8 @@ struct lock_function {
 	enum lock_mode mode;
 	enum lock_need need;
 	bool releases;
-	bool lock_is_first;
+	/* Its first argument is a lock of this kind. */
+	bool tells_kind;
 	/* The running kernel has it. */
 	bool present;
 };

@@ -11,18 +11,18 @@
 
 #include "internal.h"
 
-enum role { TAKE, TAKE_IF_0, TAKE_IF_1, TAKE_2ND_IF_1, DOWNGRADE, RELEASE };
+enum role { TAKE, TAKE_IF_0, TAKE_IF_1, TAKE_2ND_IF_1, DOWNGRADE, DISGUISE, RELEASE };
 
 struct lock_function lock_functions[] = {
 #define LOCK_FUNCTION(name_, kind_, mode_, role, need_)			\
 	{								\
 		.name = #name_,						\
-		.program = "lh_" #name_,				\
+		.program = "lh_" #name_ "_" #role,			\
 		.kind = LOCK_##kind_,					\
 		.mode = LOCK_MODE_##mode_,					\
 		.need = LOCK_NEED_##need_,				\
-		.releases = (role) == RELEASE,				\
-		.lock_is_first = (role) != TAKE_2ND_IF_1,		\
+		.releases = (role) == RELEASE || (role) == DISGUISE,	\
+		.tells_kind = (role) != TAKE_2ND_IF_1 && (role) != DISGUISE, \
 	},
 #include "util/bpf_skel/lock-functions.h"
 	{ }

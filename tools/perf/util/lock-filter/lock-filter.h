@@ -14,6 +14,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <linux/compiler.h>
 #include <linux/types.h>
 
 #include "util/bpf_skel/lock-filter.h"
@@ -49,7 +50,7 @@ struct filter_error {
 };
 
 int filter_error__set(struct filter_error *error, const char *at, const char *fmt, ...)
-	__attribute__((format(printf, 3, 4)));
+	__printf(3, 4);
 
 /* The distinct terms of this run, in all its events' filters. */
 extern struct lock_term lock_terms[LOCK_MAX_TARGETS];
@@ -61,6 +62,7 @@ void lock_terms__clear(void);
 
 int lock_tracker__start(void);
 int lock_tracker__share(struct lock_plan *plan, struct bpf_map *lists, struct bpf_map *stats);
+void lock_tracker__in_use(void);
 void lock_tracker__stop(void);
 
 #endif /* PERF_UTIL_LOCK_FILTER_H */

@@ -24,18 +24,17 @@ int lock_peek__read(u64 addr, void *buf, size_t size)
 
 	while (size) {
 		LIBBPF_OPTS(bpf_test_run_opts, run);
-		size_t skip = addr % LOCK_PEEK_PAGE;
-		size_t len = min(size, LOCK_PEEK_SIZE - skip);
+		size_t len = min(size, (size_t)(LOCK_PEEK_PAGE - addr % LOCK_PEEK_PAGE));
 
-		skel->bss->peek_addr = addr - skip;
-		skel->bss->peek_pages = DIV_ROUND_UP(skip + len, LOCK_PEEK_PAGE);
+		skel->bss->peek_addr = addr;
+		skel->bss->peek_size = len;
 		if (bpf_prog_test_run_opts(bpf_program__fd(skel->progs.lock_peek), &run)) {
 			memset(buf, 0, size);
 			return -errno;
 		}
 		if (run.retval)
 			ret = -EFAULT;
-		memcpy(buf, skel->bss->peek_data + skip, len);
+		memcpy(buf, skel->bss->peek_data, len);
 		addr += len;
 		buf += len;
 		size -= len;

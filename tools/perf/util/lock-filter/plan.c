@@ -63,10 +63,14 @@ static int identify(const struct lock_kernel *kernel, const struct lock_term *te
 		return lock_term__error(term, "no kernel memory is mapped at %#" PRIx64 ".", *addr);
 
 	*kinds = object.symbol ? lock_evidence__code(*addr, object.symbol->module, &site) : 0;
-	if (*kinds)
+	if (*kinds) {
 		pr_debug("%s: locked in %s\n", term->text, lock_symbols__name_at(site));
-	else
+	} else {
 		*kinds = lock_evidence__bytes(kernel, &object, !term->kinds);
+		if (*kinds && !term->kinds && !(*kinds & 1 << LOCK_RAW_SPINLOCK))
+			pr_warning("%s: taken to be a %s, going by its bytes. If it is not, state its type after a colon.\n",
+				   term->text, lock_kinds__name(*kinds, is, sizeof(is)));
+	}
 	if (!*kinds)
 		return lock_term__error(term, "that variable is too small to be a lock.");
 	if (term->kinds && !(*kinds & term->kinds))
@@ -98,7 +102,7 @@ static int common_owner(const struct lock_kernel *kernel, u32 kinds)
 static int cannot_hook(const struct lock_term *term, const struct lock_function *hidden,
 		       u32 kinds)
 {
-	const char *way_out = "Use a kernel that has it as a function, as CONFIG_PREEMPT_DYNAMIC=y does for spinning locks.";
+	const char *way_out = "Use a kernel that does not inline it: see CONFIG_PREEMPT_DYNAMIC.";
 	char name[KINDS_NAME_SIZE];
 
 	if (!term->any_lock && kinds != 1U << hidden->kind)

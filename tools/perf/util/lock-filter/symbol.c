@@ -105,7 +105,8 @@ void lock_symbols__text(const char *module, u64 *start, u64 *end)
 {
 	*start = *end = 0;
 	if (!*module) {
-		const struct lock_symbol *first = in_vmlinux("_stext"), *last = in_vmlinux("_etext");
+		const struct lock_symbol *first = in_vmlinux("_stext");
+		const struct lock_symbol *last = in_vmlinux("_etext");
 
 		if (first && last) {
 			*start = first->addr;
@@ -240,13 +241,14 @@ static int resolve_name(const struct lock_term *term, struct lock_object *object
 	if (is_percpu(sym->addr))
 		return lock_term__error(term,
 					"%s is a per-CPU variable, so it is not one lock.\n"
-					"Give the address of one CPU's copy, or a type.", sym->name);
+					"Give the address of one CPU's copy, or a type.",
+					sym->name);
 
 	around(sym->addr, &next);
 	if (next && term->offset >= next - sym->addr)
 		return lock_term__error(term,
-					"the offset is past the end of %s, which has at most %" PRIu64 " bytes.",
-					sym->name, next - sym->addr);
+					"the offset is past the end of %s, which has at most %lu bytes.",
+					sym->name, (unsigned long)(next - sym->addr));
 	object->symbol = sym;
 	object->addr = sym->addr + term->offset;
 	object->room = next ? next - object->addr : 0;

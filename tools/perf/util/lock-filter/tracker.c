@@ -115,7 +115,6 @@ int lock_tracker__share(struct lock_plan *copy, struct bpf_map *lists, struct bp
 {
 	if (!skel)
 		return -EOPNOTSUPP;
-	in_use = true;
 	*copy = plan;
 	return bpf_map__reuse_fd(lists, bpf_map__fd(skel->maps.lock_lists)) ?:
 	       bpf_map__reuse_fd(stats, bpf_map__fd(skel->maps.lock_stats));
@@ -172,7 +171,12 @@ static void report_losses(void)
 	}
 }
 
-/* Report what was missed, if any filter got as far as using the tracker. */
+/* An open event has a filter, so that there will be something to report. */
+void lock_tracker__in_use(void)
+{
+	in_use = skel;
+}
+
 void lock_tracker__stop(void)
 {
 	if (in_use)

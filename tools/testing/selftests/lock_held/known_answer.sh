@@ -44,18 +44,18 @@ keeps()
 				yes = kept[i, "burn_held"] + 0
 				no = dropped[i, "burn_held"] + 0
 				if (want[i] ? !yes || yes < 0.95 * (yes + no) : yes || !no)
-					wrong("burn_held: " yes " kept, and " no " by the negation")
+					wrong("burn_held: " yes " kept, " no " dropped")
 				if (kept[i, "burn_waiting"] || !dropped[i, "burn_waiting"])
-					wrong("burn_waiting: " kept[i, "burn_waiting"] + 0 " kept")
+					wrong("burn_waiting: kept, or never sampled")
 				if (kept[i, "burn_released"] || !dropped[i, "burn_released"])
-					wrong("burn_released: " kept[i, "burn_released"] + 0 " kept")
+					wrong("burn_released: kept, or never sampled")
 				if (want[i]) {
 					cases++
 					all_yes += yes
 					all_no += no
 				}
 			}
-			print cases + 0 " cases held: " all_yes + 0 " samples kept, " all_no + 0 " missed"
+			printf "%d cases held: %d kept, %d missed\n", cases, all_yes, all_no
 			exit failed || !cases
 		}' cases all
 }
@@ -110,10 +110,12 @@ run_cases ' test_'
 for type in mutex rt-mutex rwsem percpu-rwsem semaphore rwlock; do
 	check "type $type" keeps "$type" " $type [RW]\$"
 done
-check "type spinlock" keeps spinlock '[ -]spinlock W$'
 if is_rt; then
+	# There, local_bh_disable() takes a spinlock_t.
+	check "type spinlock" keeps spinlock '[ -]spinlock W$|_bh '
 	check "type raw-spinlock leaves out spinlock_t" keeps raw-spinlock ' raw-spinlock W$'
 else
+	check "type spinlock" keeps spinlock '[ -]spinlock W$'
 	check "type raw-spinlock is spinlock" keeps raw-spinlock '[ -]spinlock W$'
 fi
 

@@ -120,7 +120,7 @@ by_chain()
 		$2 == event && $0 !~ holders { if (!stray++) print }
 		$2 == "not-" event { dropped++; dropped_inside += $0 ~ inside }
 		END {
-			printf "kept %d, of which %d stray, %d cut and %d inside; dropped %d, of which %d inside\n",
+			printf "kept %d (%d stray, %d cut, %d inside), dropped %d (%d inside)\n",
 				kept, stray, cut, kept_inside, dropped, dropped_inside
 			exit stray || cut > kept / 5 || !dropped || kept_inside < 10 ||
 				kept_inside < 0.95 * (kept_inside + dropped_inside)

@@ -20,7 +20,10 @@ same_as()
 		{ high = length($2) == 12 && $2 >= "7"; odd = $2 ~ /[89a-f]$/ }
 		$1 ~ /^m/ { total++; if ('"$2"') want = want " " $2 }
 		$1 ~ /^page/ { got = got " " $2; kept++ }
-		END { print kept + 0 " of " total " kept"; exit got != want || !kept || kept == total }'
+		END {
+			print kept + 0 " of " total " kept"
+			exit got != want || !kept || kept == total
+		}'
 }
 
 compare_all()

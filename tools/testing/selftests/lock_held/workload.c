@@ -24,7 +24,7 @@
 #define CHILDREN	30
 #define POLLERS		20
 
-static void hostname(void)
+static void rename_host(void)
 {
 	static int pollers;
 	struct utsname name;
@@ -61,7 +61,7 @@ static void wait_for_children(void)
 	}
 }
 
-static void cgroup(void)
+static void make_group(void)
 {
 	char path[64];
 
@@ -83,9 +83,9 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } jobs[] = {
-	{ "hostname", hostname },
+	{ "hostname", rename_host },
 	{ "wait", wait_for_children },
-	{ "cgroup", cgroup },
+	{ "cgroup", make_group },
 	{ "mounts", mounts },
 };
 

@@ -8,22 +8,23 @@
  * The second meanwhile fails trylocks from burn_waiting(), and then blocks in
  * wait_for_lock(). Writing "deep" holds more locks than perf can list.
  *
- * All of this runs in the writer's process context. The two meet through
- * @stage, and the test runs one case at a time.
+ * All of this runs in the writer's process context, but for beat(). The two
+ * meet through @stage, and the test runs one case at a time.
  */
 #include <linux/debugfs.h>
 #include <linux/delay.h>
+#include <linux/hrtimer.h>
 #include <linux/module.h>
 #include <linux/percpu-rwsem.h>
 #include <linux/rtmutex.h>
-#include <linux/sched/clock.h>
 #include <linux/semaphore.h>
 #include <linux/seq_file.h>
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 #include <linux/ww_mutex.h>
 
-#define BURN_NS		(24 * NSEC_PER_MSEC)
+#define PULSE_NS	(2 * NSEC_PER_MSEC)
+#define BURN_PULSES	7
 #define PATIENCE	(60 * HZ)
 #define DEEP		40
 
@@ -103,15 +104,27 @@ SPINLOCK(heap_spinlock, &heap->spinlock);
 SEMAPHORE(test_semaphore, &test_semaphore);
 SEMAPHORE(heap_semaphore, &heap->semaphore);
 LOCK(test_ww_mutex, "mutex", ww_mutex_trylock(&test_ww_mutex, NULL),
-     WARN_ON(ww_mutex_lock(&test_ww_mutex, NULL)), ww_mutex_unlock(&test_ww_mutex));
+	WARN_ON(ww_mutex_lock(&test_ww_mutex, NULL)), ww_mutex_unlock(&test_ww_mutex));
 LOCK(test_rt_mutex, "rt-mutex", rt_mutex_trylock(&test_rt_mutex),
-     rt_mutex_lock(&test_rt_mutex), rt_mutex_unlock(&test_rt_mutex));
+	rt_mutex_lock(&test_rt_mutex), rt_mutex_unlock(&test_rt_mutex));
 LOCK(test_percpu, "percpu-rwsem", percpu_down_read_trylock(&test_percpu),
-     percpu_down_write(&test_percpu), percpu_up_write(&test_percpu));
+	percpu_down_write(&test_percpu), percpu_up_write(&test_percpu));
 LOCK(test_raw, "raw-spinlock", raw_spin_trylock(&test_raw),
-     raw_spin_lock(&test_raw), raw_spin_unlock(&test_raw));
+	raw_spin_lock(&test_raw), raw_spin_unlock(&test_raw));
 LOCK(test_rwlock, "rwlock", write_trylock(&test_rwlock),
-     write_lock(&test_rwlock), write_unlock(&test_rwlock));
+	write_lock(&test_rwlock), write_unlock(&test_rwlock));
+
+static struct ww_acquire_ctx *new_ww_context(void)
+{
+	ww_acquire_init(&ww_context, &test_ww_class);
+	return &ww_context;
+}
+
+static void end_ww(void)
+{
+	ww_mutex_unlock(&test_ww_mutex);
+	ww_acquire_fini(&ww_context);
+}
 
 static long up_elsewhere(void *unused)
 {
@@ -143,43 +156,55 @@ static const struct test_case {
 #include "cases.h"
 };
 
-/* Spin for @ns, not counting the gaps in which the task or its virtual CPU did not run. */
-static __always_inline void burn(u64 ns)
+/*
+ * An emulated CPU can be away, or behind with its timers, for longer than a burn
+ * should take. So burns are measured in timer interrupts, as samples are.
+ */
+struct pulse {
+	struct hrtimer timer;
+	unsigned int count;
+};
+
+static enum hrtimer_restart beat(struct hrtimer *timer)
 {
-	u64 last = local_clock();
+	struct pulse *pulse = container_of(timer, struct pulse, timer);
 
-	for (u64 spent = 0; spent < ns; ) {
-		u64 now;
+	WRITE_ONCE(pulse->count, pulse->count + 1);
+	hrtimer_forward_now(timer, PULSE_NS);
+	return HRTIMER_RESTART;
+}
 
+static __always_inline void burn(struct pulse *pulse)
+{
+	unsigned int start = READ_ONCE(pulse->count);
+
+	while (READ_ONCE(pulse->count) - start < BURN_PULSES) {
 		for (int i = 0; i < 20000; i++)
 			barrier();
 		cpu_relax();
-		now = local_clock();
-		spent += min_t(u64, now - last, 200 * NSEC_PER_USEC);
-		last = now;
 	}
 }
 
 /* The counters keep the compiler from folding these into one function. */
 static unsigned long nr_held, nr_waiting, nr_released;
 
-static noinline __noclone void burn_held(u64 ns)
+static noinline __noclone void burn_held(struct pulse *pulse)
 {
 	WRITE_ONCE(nr_held, nr_held + 1);
-	burn(ns);
+	burn(pulse);
 }
 
-static noinline __noclone void burn_waiting(const struct lock *lock)
+static noinline __noclone void burn_waiting(struct pulse *pulse, const struct lock *lock)
 {
 	WRITE_ONCE(nr_waiting, nr_waiting + 1);
 	WARN_ON(lock->try());
-	burn(BURN_NS / 2);
+	burn(pulse);
 }
 
-static noinline __noclone void burn_released(void)
+static noinline __noclone void burn_released(struct pulse *pulse)
 {
 	WRITE_ONCE(nr_released, nr_released + 1);
-	burn(BURN_NS / 2);
+	burn(pulse);
 }
 
 static noinline __noclone void wait_for_lock(const struct lock *lock)
@@ -201,12 +226,12 @@ static bool reach(int wanted)
 	return true;
 }
 
-static int run_holder(const struct test_case *test)
+static int run_holder(const struct test_case *test, struct pulse *pulse)
 {
 	unsigned long deadline = jiffies + 2 * PATIENCE;
 	bool irqs_off;
 
-	if (set_cpus_allowed_ptr(current, cpumask_of(0)) || !reach(WAITER_READY))
+	if (!reach(WAITER_READY))
 		return -ETIMEDOUT;
 	test->take();
 	/* cpu-clock cannot sample with interrupts off, and none of them takes these locks. */
@@ -215,28 +240,43 @@ static int run_holder(const struct test_case *test)
 		local_irq_enable();
 	WRITE_ONCE(stage, HELD);
 	do
-		burn_held(BURN_NS / 2);
+		burn_held(pulse);
 	while (READ_ONCE(stage) != WAITER_BLOCKS && time_before(jiffies, deadline));
-	burn_held(BURN_NS / 2);
+	burn_held(pulse);
 	if (irqs_off)
 		local_irq_disable();
 	test->release();
-	burn_released();
+	burn_released(pulse);
 	WRITE_ONCE(stage, IDLE);
 	return 0;
 }
 
-static int run_waiter(const struct test_case *test)
+static int run_waiter(const struct test_case *test, struct pulse *pulse)
 {
-	if (set_cpus_allowed_ptr(current, cpumask_of(1)))
-		return -EINVAL;
 	WRITE_ONCE(stage, WAITER_READY);
 	if (!reach(HELD))
 		return -ETIMEDOUT;
-	burn_waiting(test->lock);
+	burn_waiting(pulse, test->lock);
 	WRITE_ONCE(stage, WAITER_BLOCKS);
 	wait_for_lock(test->lock);
 	return 0;
+}
+
+static int run_on(int cpu, int (*role)(const struct test_case *, struct pulse *),
+		  const struct test_case *test)
+{
+	int err = set_cpus_allowed_ptr(current, cpumask_of(cpu));
+	struct pulse pulse = {};
+
+	if (err)
+		return err;
+	hrtimer_init_on_stack(&pulse.timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
+	pulse.timer.function = beat;
+	hrtimer_start(&pulse.timer, PULSE_NS, HRTIMER_MODE_REL_PINNED_HARD);
+	err = role(test, &pulse);
+	hrtimer_cancel(&pulse.timer);
+	destroy_hrtimer_on_stack(&pulse.timer);
+	return err;
 }
 
 static int run_deep(void)
@@ -262,9 +302,9 @@ static ssize_t run_write(struct file *file, const char __user *text, size_t size
 		if (!sysfs_streq(line + strlen("hold "), cases[i].name))
 			continue;
 		if (str_has_prefix(line, "hold "))
-			return run_holder(&cases[i]) ?: size;
+			return run_on(0, run_holder, &cases[i]) ?: size;
 		if (str_has_prefix(line, "wait "))
-			return run_waiter(&cases[i]) ?: size;
+			return run_on(1, run_waiter, &cases[i]) ?: size;
 	}
 	return -EINVAL;
 }
