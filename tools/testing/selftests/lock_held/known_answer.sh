@@ -103,13 +103,21 @@ check "a spinning waiter holds nothing" spinners_are_not_holders
 check "perf says that it sees only percpu-rwsem writers" has record.err \
 	'lock_held\(test_percpu\): only the writers'
 
-for type in mutex rt-mutex rwsem percpu-rwsem semaphore spinlock raw-spinlock rwlock; do
-	both "$type" cpu-clock/period=3000000 "lock_held($type)"
-done
-run_cases ' test_'
-for type in mutex rt-mutex rwsem percpu-rwsem semaphore rwlock; do
+# record_types TYPE...
+record_types()
+{
+	for type; do
+		both "$type" cpu-clock/period=4000000 "lock_held($type)"
+	done
+	run_cases ' test_'
+}
+
+record_types mutex rt-mutex rwsem percpu-rwsem semaphore
+for type in mutex rt-mutex rwsem percpu-rwsem semaphore; do
 	check "type $type" keeps "$type" " $type [RW]\$"
 done
+record_types spinlock raw-spinlock rwlock
+check "type rwlock" keeps rwlock ' rwlock [RW]$'
 if is_rt; then
 	# There, local_bh_disable() takes a spinlock_t.
 	check "type spinlock" keeps spinlock '[ -]spinlock W$|_bh '
@@ -128,10 +136,10 @@ check "a type's writers" keeps writers ' rw(sem|lock) W$'
 check "terms combined with && || ! and a comma" keeps mixed ' (rwsem R|mutex W)$'
 
 while read -r lock place; do
-	both "$lock" cpu-clock/period=3000000 "lock_held($place)"
+	both "$lock" cpu-clock/period=4000000 "lock_held($place)"
 done <$control/places
-both second cpu-clock/period=3000000 'lock_held(namespace_sem#2)'
-both shy cpu-clock/period=3000000 'lock_held(shy_spinlock)'
+both second cpu-clock/period=4000000 'lock_held(namespace_sem#2)'
+both shy cpu-clock/period=4000000 'lock_held(shy_spinlock)'
 run_cases '^(second_|shy_|at_offset|on_heap_)'
 while read -r lock place; do
 	check "$lock, by offset or address" keeps "$lock" " $lock "
