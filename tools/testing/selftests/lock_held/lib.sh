@@ -10,7 +10,7 @@ module=${LOCK_HELD_MODULE:-$here/test_modules/lock_held_test.ko}
 workload=${LOCK_HELD_WORKLOAD:-$here/workload}
 control=/sys/kernel/debug/lock_held
 # Without build ids and BPF side band, perf starts in half the time.
-record=(perf record -B -N --no-bpf-event)
+record=(perf record -o perf.data -B -N --no-bpf-event)
 
 ktap_print_header
 if ((EUID)); then
@@ -97,7 +97,7 @@ both()
 # Print a line per sample in perf.data: command, event, and the functions of its chain.
 samples()
 {
-	perf script -F comm,event,ip,sym --no-demangle --no-inline "$@" 2>script.err | awk '
+	perf script -i perf.data -F comm,event,ip,sym --no-demangle --no-inline "$@" 2>script.err | awk '
 		/^\t/ { line = line " " $2; next }
 		NF {
 			if (line)

@@ -16,7 +16,7 @@ same_as()
 	"${@:3}" "${record[@]}" -d -P -c 1 -e minor-faults:u,major-faults:u \
 		-e page-faults:u --filter "$1" -- true 2>record.err ||
 		fail "perf failed" record.err || return
-	perf script -f -F event,addr 2>script.err | awk '
+	perf script -i perf.data -f -F event,addr 2>script.err | awk '
 		{ high = length($2) == 12 && $2 >= "7"; odd = $2 ~ /[89a-f]$/ }
 		$1 ~ /^m/ { total++; if ('"$2"') want = want " " $2 }
 		$1 ~ /^page/ { got = got " " $2; kept++ }
