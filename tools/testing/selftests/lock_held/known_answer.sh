@@ -87,7 +87,8 @@ sleepers_are_not_holders()
 		count+=("$(grep ' wait_for_lock' all | grep -vc ' preempt_schedule')")
 	done
 	echo "${count[0]} sleeping waiters kept, ${count[1]} dropped"
-	((count[0] == 0 && count[1] >= 4))
+	# Behind a reader or a semaphore the waiter must sleep. Behind an owner it may spin.
+	((count[0] == 0 && count[1] >= 2))
 }
 
 named=$(printf ' || lock_held(test_%s)' mutex ww_mutex rt_mutex rwsem percpu semaphore \

@@ -158,10 +158,11 @@ static const struct test_case {
 
 /*
  * An emulated CPU can be away, or behind with its timers, for longer than a burn
- * should take. So burns are measured in timer interrupts, as samples are.
+ * should take. So burns are measured as samples are: in interrupts of the task.
  */
 struct pulse {
 	struct hrtimer timer;
+	struct task_struct *task;
 	unsigned int count;
 };
 
@@ -169,7 +170,8 @@ static enum hrtimer_restart beat(struct hrtimer *timer)
 {
 	struct pulse *pulse = container_of(timer, struct pulse, timer);
 
-	WRITE_ONCE(pulse->count, pulse->count + 1);
+	if (current == pulse->task)
+		WRITE_ONCE(pulse->count, pulse->count + 1);
 	hrtimer_forward_now(timer, PULSE_NS);
 	return HRTIMER_RESTART;
 }
@@ -266,7 +268,7 @@ static int run_on(int cpu, int (*role)(const struct test_case *, struct pulse *)
 		  const struct test_case *test)
 {
 	int err = set_cpus_allowed_ptr(current, cpumask_of(cpu));
-	struct pulse pulse = {};
+	struct pulse pulse = { .task = current };
 
 	if (err)
 		return err;
