@@ -41,9 +41,15 @@ in_index()
 	GIT_INDEX_FILE=$scratch/index git -C "$tree" "$@"
 }
 
+# A line "NAME # unless FILE has TEXT" is for a fix that some bases have already.
 list_patches()
 {
-	sed -e 's/#.*//' -e 's/[[:space:]]//g' -e '/^$/d' "$patches/series"
+	local name _hash unless file _has text
+
+	while read -r name _hash unless file _has text; do
+		[[ $name && $name != \#* ]] || continue
+		[[ $unless == unless ]] && in_tree grep -qF -e "$text" base -- "$file" || echo "$name"
+	done <"$patches/series"
 }
 
 # The base's MAINTAINERS, with our entry in its sorted place.

@@ -36,6 +36,10 @@ keeps()
 {
 	awk -v event="$1" -v pattern="$2" '
 		function wrong(what) { if (failed++ < 5) print name[i] ": " what }
+		function never(burn) {
+			if (kept[i, burn] || !dropped[i, burn])
+				wrong(burn ": " (kept[i, burn] ? "kept" : "never sampled"))
+		}
 		FILENAME == "cases" { name[++nr] = $1; want[nr] = $0 ~ pattern; next }
 		$2 == event { kept[substr($1, 2), $3]++ }
 		$2 == "not-" event { dropped[substr($1, 2), $3]++ }
@@ -45,10 +49,8 @@ keeps()
 				no = dropped[i, "burn_held"] + 0
 				if (want[i] ? !yes || yes < 0.95 * (yes + no) : yes || !no)
 					wrong("burn_held: " yes " kept, " no " dropped")
-				if (kept[i, "burn_waiting"] || !dropped[i, "burn_waiting"])
-					wrong("burn_waiting: kept, or never sampled")
-				if (kept[i, "burn_released"] || !dropped[i, "burn_released"])
-					wrong("burn_released: kept, or never sampled")
+				never("burn_waiting")
+				never("burn_released")
 				if (want[i]) {
 					cases++
 					all_yes += yes

@@ -94,13 +94,16 @@ int main(int argc, char **argv)
 	if (unshare(CLONE_NEWUTS))
 		err(1, "unshare");
 	for (int arg = 2; arg < argc; arg++) {
-		clock_t end = clock() + atof(argv[1]) * CLOCKS_PER_SEC;
 		size_t i = 0;
+		clock_t end;
 
 		while (strcmp(jobs[i].name, argv[arg])) {
 			if (++i == ARRAY_SIZE(jobs))
 				errx(1, "no job '%s'", argv[arg]);
 		}
+		/* The first run sets things up. */
+		jobs[i].run();
+		end = clock() + atof(argv[1]) * CLOCKS_PER_SEC;
 		while (clock() < end)
 			jobs[i].run();
 	}

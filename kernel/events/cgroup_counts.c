@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The events keep running across context switches. When the cgroup changes, what
+ * they have counted since the last change goes to the cgroup that ran.
+ */
+#include <linux/cgroup.h>
+#include <linux/file.h>
+#include <linux/memcontrol.h>
+#include <linux/sched/task.h>
+#include <linux/slab.h>
+
+#include "cgroup_counts.h"
+
+DEFINE_MUTEX(perf_cgroup_counts_mutex);
+
+/* Under the CPU's ctx->lock. */
+DEFINE_PER_CPU(struct hlist_head, perf_cgroup_tables);
+
+/* The CPU's context, which is never freed. Set before its first table is added. */
+static DEFINE_PER_CPU(struct perf_event_context *, tables_ctx);
+
+/*
+ * The cgroup that those tables are charging, while there are any. Written on its
+ * CPU under ctx->lock. The running task pins it, or else the migration that is
+ * about to call perf_cgroup_counts_switch() for that task.
+ */
+static DEFINE_PER_CPU(struct cgroup_subsys_state *, running_css);
+
+/* @now must be the only reading of the source: an NMI can move it at any moment. */
+static __always_inline void charge_column(struct perf_cgroup_table *table, int column, u64 now)
+{
+	table->running->cells[column].bank[table->bank] += now - table->charged[column];
+	table->charged[column] = now;
+}
+
+/*
+ * Charge the running row, and let the row of @css run next. Under ctx->lock, on the
+ * table's CPU unless none of its events is active. @read_clock is false if another
+ * table has just had the context's time updated. Return the value for the next one.
+ */
+static bool charge(struct perf_cgroup_table *table, struct cgroup_subsys_state *css,
+		   bool read_clock)
+{
+	struct perf_event *leader = table_leader(table);
+
+	lockdep_assert_held(&table->ctx->lock);
+
+	/* The others go their own ways without it, and the times would not be theirs. */
+	if (!leader)
+		goto out;
+
+	if (leader->attach_state & PERF_ATTACH_CONTEXT) {
+		perf_event_update_time_now(leader, read_clock);
+		read_clock = false;
+	}
+	charge_column(table, PERF_CGROUP_TIME_ENABLED, leader->total_time_enabled);
+	charge_column(table, PERF_CGROUP_TIME_RUNNING, leader->total_time_running);
+
+	for (int column = PERF_CGROUP_FIRST_COUNT; column < table->nr_columns; column++) {
+		struct perf_event *event = table->events[column];
+
+		if (!event)
+			continue;
+		if (event->state == PERF_EVENT_STATE_ACTIVE)
+			event->pmu->read(event);
+		charge_column(table, column, local64_read(&event->count));
+	}
+out:
+	table->running = table_row_of(table, css);
+	return read_clock;
+}
+
+/* Under this CPU's ctx->lock. */
+static void switch_all(struct cgroup_subsys_state *css)
+{
+	struct perf_cgroup_table *table;
+	bool read_clock = true;
+
+	hlist_for_each_entry(table, this_cpu_ptr(&perf_cgroup_tables), cpu_node)
+		read_clock = charge(table, css, read_clock);
+	__this_cpu_write(running_css, css);
+}
+
+/* From the scheduler or an IPI, with IRQs off. */
+void __perf_cgroup_counts_switch(struct task_struct *task)
+{
+	struct cgroup_subsys_state *css = &perf_cgroup_from_task(task, NULL)->css;
+	struct perf_event_context *ctx = __this_cpu_read(tables_ctx);
+
+	if (css == __this_cpu_read(running_css))
+		return;
+
+	raw_spin_lock(&ctx->lock);
+	switch_all(css);
+	raw_spin_unlock(&ctx->lock);
+}
+
+struct table_call {
+	struct perf_cgroup_table *table;
+	table_func then;
+	void *data;
+};
+
+/* With IRQs off. */
+static void charge_and_call(void *info)
+{
+	struct table_call *call = info;
+	struct perf_cgroup_table *table = call->table;
+
+	guard(raw_spinlock)(&table->ctx->lock);
+	charge(table, per_cpu(running_css, table->cpu), true);
+	if (call->then)
+		call->then(table, call->data);
+}
+
+/**
+ * perf_cgroup_table_charge - bring a table up to date
+ * @table: whose leader has joined
+ * @then: called at that same instant, under ctx->lock; or NULL
+ * @data: for @then
+ *
+ * Context: preemptible, under the mutex.
+ */
+void perf_cgroup_table_charge(struct perf_cgroup_table *table, table_func then, void *data)
+{
+	struct table_call call = { table, then, data };
+
+	lockdep_assert_held(&perf_cgroup_counts_mutex);
+
+	/* A CPU that goes offline removes its events for good, so none is active. */
+	if (smp_call_function_single(table->cpu, charge_and_call, &call, 1)) {
+		guard(irqsave)();
+		charge_and_call(&call);
+	}
+}
+
+/* Return a reference on the cgroup behind @fd, or on the root for -1. Preemptible. */
+static struct cgroup_subsys_state *get_top(int fd)
+{
+	if (fd == -1)
+		return task_get_css(&init_task, perf_event_cgrp_id);
+
+	CLASS(fd, dir)(fd);
+	if (fd_empty(dir))
+		return ERR_PTR(-EBADF);
+	return css_tryget_online_from_dir(fd_file(dir)->f_path.dentry, &perf_event_cgrp_subsys);
+}
+
+/* Preemptible, with no lock held. */
+static int create_table(struct perf_event *leader, struct cgroup_subsys_state *top)
+{
+	struct perf_cgroup_table *table = kzalloc(sizeof(*table), GFP_KERNEL_ACCOUNT);
+	int err;
+
+	if (!table)
+		return -ENOMEM;
+	table->cpu = leader->cpu;
+	table->users = 1;
+#ifdef CONFIG_MEMCG
+	table->objcg = get_obj_cgroup_from_current();
+#endif
+	leader->cgroup_table = table;
+
+	cgroup_lock();
+	scoped_guard(mutex, &perf_cgroup_counts_mutex)
+		err = perf_cgroup_rows_create(table, top);
+	cgroup_unlock();
+	return err;
+}
+
+/* Preemptible. The descriptor of @event's leader keeps that and its table alive. */
+static int share_table(struct perf_event *event, struct cgroup_subsys_state *top)
+{
+	struct perf_cgroup_table *table = event->group_leader->cgroup_table;
+
+	guard(mutex)(&perf_cgroup_counts_mutex);
+	if (!table || table_leader(table) != event->group_leader ||
+	    table_top(table)->id != cgroup_id(top->cgroup))
+		return -EINVAL;
+	table->users++;
+	event->cgroup_table = table;
+	return 0;
+}
+
+/**
+ * perf_cgroup_counts_init - give a new event with PERF_FORMAT_CGROUPS its table
+ * @event: whose PMU has accepted it
+ * @cgroup_fd: the top of the subtree, or -1 for the whole machine
+ *
+ * Context: preemptible, with no perf lock held, as cgroup_mutex nests outside them.
+ * Return: 0 or an error. Either way, perf_cgroup_counts_free() undoes it.
+ */
+int perf_cgroup_counts_init(struct perf_event *event, int cgroup_fd)
+{
+	const u64 formats = PERF_FORMAT_CGROUPS | PERF_FORMAT_GROUP |
+			    PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	struct cgroup_subsys_state *top;
+	int err;
+
+	if (is_sampling_event(event) || event->attach_state & PERF_ATTACH_TASK ||
+	    event->attr.inherit || event->pmu->task_ctx_nr == perf_invalid_context ||
+	    event->attr.read_format & ~formats)
+		return -EINVAL;
+
+	/* The core checks this too, but only after all the rows would have been made. */
+	err = perf_allow_cpu();
+	if (err)
+		return err;
+
+	top = get_top(cgroup_fd);
+	if (IS_ERR(top))
+		return PTR_ERR(top);
+	err = event->group_leader == event ? create_table(event, top) : share_table(event, top);
+	css_put(top);
+	return err;
+}
+
+/* Under ctx->lock. */
+static void add_column(struct perf_cgroup_table *table, void *event)
+{
+	table->events[table->nr_columns++] = event;
+}
+
+/* In an IPI on the table's CPU. */
+static void start_table(void *info)
+{
+	struct cgroup_subsys_state *css = &perf_cgroup_from_task(current, NULL)->css;
+	struct perf_event *leader = info;
+	struct perf_cgroup_table *table = leader->cgroup_table;
+
+	guard(raw_spinlock)(&table->ctx->lock);
+	/* If current is being moved, the other tables have yet to hear of it. */
+	switch_all(css);
+	table->nr_columns = PERF_CGROUP_FIRST_COUNT;
+	add_column(table, leader);
+	table->running = table_row_of(table, css);
+	__this_cpu_write(tables_ctx, table->ctx);
+	hlist_add_head(&table->cpu_node, this_cpu_ptr(&perf_cgroup_tables));
+}
+
+/**
+ * perf_cgroup_counts_join - start charging an event that is about to be installed
+ * @event: any event; nothing is done unless it has PERF_FORMAT_CGROUPS
+ * @ctx: its context
+ *
+ * Context: preemptible, under ctx->mutex, which keeps the CPU online.
+ * Return: 0 or an error.
+ */
+int perf_cgroup_counts_join(struct perf_event *event, struct perf_event_context *ctx)
+{
+	struct perf_cgroup_table *table = event->cgroup_table;
+	int err;
+
+	if (!table)
+		return 0;
+
+	guard(mutex)(&perf_cgroup_counts_mutex);
+	if (event->group_leader == event) {
+		table->ctx = ctx;
+		return smp_call_function_single(table->cpu, start_table, event, 1);
+	}
+	if (table->nr_columns == MAX_COLUMNS)
+		return -E2BIG;
+	err = table->nr_columns < table->width ? 0 : perf_cgroup_rows_widen(table);
+	if (!err)
+		perf_cgroup_table_charge(table, add_column, event);
+	return err;
+}
+
+/* Under ctx->lock. */
+static void leave(struct perf_cgroup_table *table, void *event)
+{
+	for (int column = PERF_CGROUP_FIRST_COUNT; column < table->nr_columns; column++) {
+		if (table->events[column] == event)
+			table->events[column] = NULL;
+	}
+	if (!table->users)
+		hlist_del(&table->cpu_node);
+}
+
+/* @event, which may be any event, is in no context and is being freed. Preemptible. */
+void perf_cgroup_counts_free(struct perf_event *event)
+{
+	struct perf_cgroup_table *table = event->cgroup_table;
+
+	if (!table)
+		return;
+
+	guard(mutex)(&perf_cgroup_counts_mutex);
+	table->users--;
+	if (!hlist_unhashed(&table->cpu_node))
+		perf_cgroup_table_charge(table, leave, event);
+	if (table->users)
+		return;
+	perf_cgroup_rows_destroy(table);
+	obj_cgroup_put(table->objcg);
+	kfree(table);
+}

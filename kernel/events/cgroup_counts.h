@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A CPU-wide group of counting events, charged to the cgroups that run.
+ *
+ *   cgroup_counts.c       a table's life, and charging at a switch
+ *   cgroup_counts_rows.c  its rows, as cgroups come and go
+ *   cgroup_counts_read.c  read() and RESET
+ *
+ * Lock order:
+ *
+ *   cgroup_mutex, or perf_event_context::mutex and perf_event::child_mutex
+ *     perf_cgroup_counts_mutex
+ *       perf_event_context::lock, of the table's CPU; also taken under rq->lock
+ *
+ * NMIs touch only perf_event::count.
+ */
+#ifndef _KERNEL_EVENTS_CGROUP_COUNTS_H
+#define _KERNEL_EVENTS_CGROUP_COUNTS_H
+
+#include <linux/perf_event.h>
+
+#define MAX_COLUMNS	(PERF_CGROUP_FIRST_COUNT + PERF_CGROUP_MAX_COUNTS)
+
+/*
+ * One time or count of one cgroup. A switch adds to the table's live bank, under
+ * ctx->lock. A reader makes the other bank live, and can then take as long as it
+ * likes to move this one to @settled, under the mutex and with IRQs on.
+ */
+struct cgroup_cell {
+	u64 bank[2];
+	u64 settled;
+};
+
+/**
+ * struct cgroup_row - one cgroup in one table; 184 bytes for a group of four
+ * @node: in the table's @live or @removed
+ * @parent: the nearest ancestor's row, or NULL for the top and the outside
+ * @id: the cgroup's. The row holds no reference on it.
+ * @wider: replaces @id in a row that has been copied to a wider one
+ * @flags: PERF_CGROUP_ROW_*
+ * @position: in the output of the read that is under way
+ * @cells: a set of values
+ */
+struct cgroup_row {
+	struct list_head node;
+	struct cgroup_row *parent;
+	union {
+		u64 id;
+		struct cgroup_row *wider;
+	};
+	u32 flags;
+	u32 position;
+	struct cgroup_cell cells[];
+};
+
+/**
+ * struct perf_cgroup_table - what a group has counted on its CPU
+ * @cpu_node: in its CPU's perf_cgroup_tables, once the leader has joined
+ * @ctx: that CPU's context, from then on
+ * @running: the row that the next charge goes to
+ * @slots: rows by css->id. NULL means "as the parent cgroup".
+ * @nr_slots: in @slots
+ * @nr_columns: in use in each row
+ * @bank: the live one
+ * @events: of each column. The times are the leader's. NULL once closed.
+ * @charged: how much of each column's source has gone to rows
+ * @node: in the list of all tables
+ * @live: rows, parents first. The first is the outside, and the second the top.
+ * @removed: rows of removed cgroups, oldest first, and so children first
+ * @nr_live: in @live
+ * @nr_removed: in @removed
+ * @nr_folded: as in struct perf_cgroup_header
+ * @nr_merged: likewise
+ * @width: the cells that each row has room for
+ * @users: the events that point here
+ * @cpu: the events'
+ * @objcg: the opener's, which pays for the memory
+ *
+ * The fields down to @charged are written under ctx->lock. All but @running,
+ * @charged and the live bank also need the mutex, which alone covers the rest.
+ */
+struct perf_cgroup_table {
+	struct hlist_node cpu_node;
+	struct perf_event_context *ctx;
+	struct cgroup_row *running;
+	struct cgroup_row **slots;
+	unsigned int nr_slots;
+	unsigned int nr_columns;
+	unsigned int bank;
+	struct perf_event *events[MAX_COLUMNS];
+	u64 charged[MAX_COLUMNS];
+
+	struct list_head node;
+	struct list_head live;
+	struct list_head removed;
+	unsigned int nr_live;
+	unsigned int nr_removed;
+	u64 nr_folded;
+	u64 nr_merged;
+	unsigned int width;
+	unsigned int users;
+	int cpu;
+	struct obj_cgroup *objcg;
+};
+
+extern struct mutex perf_cgroup_counts_mutex;
+
+static inline struct perf_event *table_leader(struct perf_cgroup_table *table)
+{
+	return table->events[PERF_CGROUP_FIRST_COUNT];
+}
+
+static inline struct cgroup_row *table_outside(struct perf_cgroup_table *table)
+{
+	return list_first_entry(&table->live, struct cgroup_row, node);
+}
+
+static inline struct cgroup_row *table_top(struct perf_cgroup_table *table)
+{
+	return list_next_entry(table_outside(table), node);
+}
+
+/*
+ * The row that @css is charged to. Under the mutex or ctx->lock. It takes one step,
+ * unless the cgroup was removed under an exiting task, or its row could not be had.
+ */
+static inline struct cgroup_row *table_row_of(struct perf_cgroup_table *table,
+					      struct cgroup_subsys_state *css)
+{
+	while (css->id >= table->nr_slots || !table->slots[css->id])
+		css = css->parent;
+	return table->slots[css->id];
+}
+
+typedef void (*table_func)(struct perf_cgroup_table *table, void *data);
+
+void perf_cgroup_table_charge(struct perf_cgroup_table *table, table_func then, void *data);
+
+int perf_cgroup_rows_create(struct perf_cgroup_table *table, struct cgroup_subsys_state *top);
+int perf_cgroup_rows_widen(struct perf_cgroup_table *table);
+void perf_cgroup_rows_fold_oldest(struct perf_cgroup_table *table);
+void perf_cgroup_rows_destroy(struct perf_cgroup_table *table);
+
+#endif /* _KERNEL_EVENTS_CGROUP_COUNTS_H */

@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * read() and RESET of an event that counts by cgroup. Both are preemptible, and
+ * under ctx->mutex, so only one of them runs on a table at a time.
+ */
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "cgroup_counts.h"
+
+/* In a row's flags: the read that is under way has it as a removed row. */
+#define ROW_REPORTED	BIT(31)
+
+/**
+ * struct table_view - what one read returns
+ * @columns: the table's column for each value in a set
+ * @nr_values: in a set
+ * @header: the output, followed by the rows
+ */
+struct table_view {
+	u8 columns[MAX_COLUMNS];
+	unsigned int nr_values;
+	struct perf_cgroup_header *header;
+};
+
+static void choose_columns(struct table_view *view, struct perf_event *event)
+{
+	struct perf_cgroup_table *table = event->cgroup_table;
+	bool group = event->attr.read_format & PERF_FORMAT_GROUP;
+
+	for (int column = 0; column < table->nr_columns; column++) {
+		if (column < PERF_CGROUP_FIRST_COUNT || table->events[column] == event ||
+		    (group && table->events[column]))
+			view->columns[view->nr_values++] = column;
+	}
+}
+
+static size_t row_offset(struct table_view *view, size_t position)
+{
+	return struct_size(view->header, values, view->nr_values) +
+	       position * struct_size_t(struct perf_cgroup_row, values, 2 * view->nr_values);
+}
+
+static struct perf_cgroup_row *row_at(struct table_view *view, size_t position)
+{
+	return (void *)view->header + row_offset(view, position);
+}
+
+/* Empty the bank that is not live. Under the mutex. */
+static void settle(struct perf_cgroup_table *table, struct cgroup_row *row)
+{
+	for (int column = 0; column < table->nr_columns; column++) {
+		struct cgroup_cell *cell = &row->cells[column];
+
+		cell->settled += cell->bank[!table->bank];
+		cell->bank[!table->bank] = 0;
+	}
+}
+
+/* The instant that the read describes. Under ctx->lock. */
+static void take_snapshot(struct perf_cgroup_table *table, void *data)
+{
+	struct perf_event *leader = table_leader(table);
+	struct table_view *view = data;
+
+	for (int i = 0; i < view->nr_values; i++)
+		view->header->values[i] = table->charged[view->columns[i]];
+	if (!leader || !(leader->attach_state & PERF_ATTACH_CONTEXT))
+		view->header->flags |= PERF_CGROUP_STOPPED;
+	table->bank ^= 1;
+}
+
+static void put_row(struct perf_cgroup_table *table, struct table_view *view,
+		    struct cgroup_row *row)
+{
+	struct perf_cgroup_row *out;
+
+	settle(table, row);
+	row->position = view->header->nr_rows++;
+	out = row_at(view, row->position);
+	out->id = row->id;
+	out->parent = row->parent ? row->parent->id : 0;
+	out->flags = row->flags & ~ROW_REPORTED;
+	for (int i = 0; i < view->nr_values; i++) {
+		out->values[i] = row->cells[view->columns[i]].settled;
+		out->values[view->nr_values + i] = out->values[i];
+	}
+	cond_resched();
+}
+
+/* The row's children have been added to it already. */
+static void add_to_parent(struct table_view *view, struct cgroup_row *row)
+{
+	u64 *from, *to;
+
+	if (!row->parent)
+		return;
+	from = row_at(view, row->position)->values + view->nr_values;
+	to = row_at(view, row->parent->position)->values + view->nr_values;
+	for (int i = 0; i < view->nr_values; i++)
+		to[i] += from[i];
+	cond_resched();
+}
+
+/* Set *@size. If @room is enough for that, make view->header too. */
+static int fill_view(struct table_view *view, struct perf_event *event, size_t room, u64 *size)
+{
+	struct perf_cgroup_table *table = event->cgroup_table;
+	struct cgroup_row *row;
+
+	guard(mutex)(&perf_cgroup_counts_mutex);
+	choose_columns(view, event);
+	*size = row_offset(view, table->nr_live + table->nr_removed);
+	if (*size > room)
+		return -ENOSPC;
+	/* No OOM kill while a mkdir may be waiting for the mutex. */
+	view->header = kvzalloc(*size, GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
+	if (!view->header)
+		return -ENOMEM;
+	view->header->size = *size;
+	view->header->nr_counts = view->nr_values - PERF_CGROUP_FIRST_COUNT;
+	view->header->nr_folded = table->nr_folded;
+	view->header->nr_merged = table->nr_merged;
+	perf_cgroup_table_charge(table, take_snapshot, view);
+
+	list_for_each_entry(row, &table->live, node)
+		put_row(table, view, row);
+	list_for_each_entry_reverse(row, &table->removed, node) {
+		put_row(table, view, row);
+		row->flags |= ROW_REPORTED;
+	}
+	list_for_each_entry(row, &table->removed, node)
+		add_to_parent(view, row);
+	list_for_each_entry_reverse(row, &table->live, node)
+		add_to_parent(view, row);
+	return 0;
+}
+
+/* Rows that were removed after the snapshot come later in the list, and stay. */
+static void fold_reported(struct perf_cgroup_table *table)
+{
+	guard(mutex)(&perf_cgroup_counts_mutex);
+	while (table->nr_removed &&
+	       list_first_entry(&table->removed, struct cgroup_row, node)->flags & ROW_REPORTED) {
+		perf_cgroup_rows_fold_oldest(table);
+		cond_resched();
+	}
+}
+
+/* The copy is outside the mutex, as a fault there could hold up every mkdir. */
+ssize_t perf_cgroup_counts_read(struct perf_event *event, char __user *buf, size_t count)
+{
+	struct table_view view = {};
+	u64 size;
+	int err;
+
+	err = fill_view(&view, event, count, &size);
+	if (err == -ENOSPC && count >= sizeof(size) && copy_to_user(buf, &size, sizeof(size)))
+		return -EFAULT;
+	if (err)
+		return err;
+
+	if (copy_to_user(buf, view.header, size))
+		err = -EFAULT;
+	else
+		fold_reported(event->cgroup_table);
+	kvfree(view.header);
+	return err ?: size;
+}
+
+static int column_of(struct perf_event *event)
+{
+	int column = PERF_CGROUP_FIRST_COUNT;
+
+	while (event->cgroup_table->events[column] != event)
+		column++;
+	return column;
+}
+
+/* Under ctx->lock. Subtracting keeps what an NMI has added since the charge. */
+static void restart_count(struct perf_cgroup_table *table, void *data)
+{
+	struct perf_event *event = data;
+	int column = column_of(event);
+
+	local64_sub(table->charged[column], &event->count);
+	table->charged[column] = 0;
+	table->bank ^= 1;
+}
+
+static void clear_column(struct perf_cgroup_table *table, struct list_head *rows, int column)
+{
+	struct cgroup_row *row;
+
+	list_for_each_entry(row, rows, node) {
+		settle(table, row);
+		row->cells[column].settled = 0;
+		cond_resched();
+	}
+}
+
+/* Zero @event's count in every row. As for any event, the times go on. */
+void perf_cgroup_counts_reset(struct perf_event *event)
+{
+	struct perf_cgroup_table *table = event->cgroup_table;
+
+	guard(mutex)(&perf_cgroup_counts_mutex);
+	perf_cgroup_table_charge(table, restart_count, event);
+	clear_column(table, &table->live, column_of(event));
+	clear_column(table, &table->removed, column_of(event));
+}

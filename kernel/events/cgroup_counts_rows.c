@@ -1,0 +1,295 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A table's rows follow the cgroups, so that a switch never has to allocate. All of
+ * this is preemptible, and under perf_cgroup_counts_mutex.
+ */
+#include <linux/cgroup.h>
+#include <linux/memcontrol.h>
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+
+#include "cgroup_counts.h"
+
+#define MIN_SLOTS	64
+
+static LIST_HEAD(all_tables);
+
+/* The opener pays. At its limit this fails, and does not kill anything in a mkdir. */
+static void *table_alloc(struct perf_cgroup_table *table, size_t size)
+{
+	struct mem_cgroup *memcg = table->objcg ? get_mem_cgroup_from_objcg(table->objcg) : NULL;
+	struct mem_cgroup *old = set_active_memcg(memcg);
+	gfp_t gfp = (memcg ? GFP_KERNEL_ACCOUNT : GFP_KERNEL) | __GFP_RETRY_MAYFAIL | __GFP_NOWARN;
+	void *memory = kvzalloc_node(size, gfp, cpu_to_node(table->cpu));
+
+	set_active_memcg(old);
+	mem_cgroup_put(memcg);
+	return memory;
+}
+
+static struct cgroup_row *alloc_row(struct perf_cgroup_table *table, unsigned int width)
+{
+	return table_alloc(table, struct_size_t(struct cgroup_row, cells, width));
+}
+
+/* Keep switches out, if they know of the table yet. */
+static void lock_table(struct perf_cgroup_table *table)
+{
+	if (table->ctx)
+		raw_spin_lock_irq(&table->ctx->lock);
+}
+
+static void unlock_table(struct perf_cgroup_table *table)
+{
+	if (table->ctx)
+		raw_spin_unlock_irq(&table->ctx->lock);
+}
+
+static int make_slot(struct perf_cgroup_table *table, unsigned int id)
+{
+	unsigned int nr = max_t(unsigned int, roundup_pow_of_two(id + 1), MIN_SLOTS);
+	struct cgroup_row **slots;
+
+	if (id < table->nr_slots)
+		return 0;
+	slots = table_alloc(table, array_size(nr, sizeof(*slots)));
+	if (!slots)
+		return -ENOMEM;
+	if (table->slots)
+		memcpy(slots, table->slots, table->nr_slots * sizeof(*slots));
+
+	lock_table(table);
+	swap(table->slots, slots);
+	table->nr_slots = nr;
+	unlock_table(table);
+	kvfree(slots);
+	return 0;
+}
+
+static void set_slot(struct perf_cgroup_table *table, unsigned int id, struct cgroup_row *row)
+{
+	lock_table(table);
+	table->slots[id] = row;
+	unlock_table(table);
+}
+
+static struct cgroup_row *add_row(struct perf_cgroup_table *table, u64 id,
+				  struct cgroup_row *parent)
+{
+	struct cgroup_row *row = alloc_row(table, table->width);
+
+	if (row) {
+		row->id = id;
+		row->parent = parent;
+		list_add_tail(&row->node, &table->live);
+		table->nr_live++;
+	}
+	return row;
+}
+
+/* @css has a parent, which the table knows, and is not the top. */
+static int add_cgroup(struct perf_cgroup_table *table, struct cgroup_subsys_state *css)
+{
+	struct cgroup_row *row = table_row_of(table, css->parent);
+
+	if (make_slot(table, css->id))
+		return -ENOMEM;
+	if (row != table_outside(table))
+		row = add_row(table, cgroup_id(css->cgroup), row);
+	if (!row)
+		return -ENOMEM;
+	set_slot(table, css->id, row);
+	return 0;
+}
+
+/* Make the rows of a new table. Also under cgroup_mutex, so that no cgroup is missed. */
+int perf_cgroup_rows_create(struct perf_cgroup_table *table, struct cgroup_subsys_state *top)
+{
+	struct cgroup_subsys_state *root = top, *css;
+
+	INIT_LIST_HEAD(&table->node);
+	INIT_LIST_HEAD(&table->live);
+	INIT_LIST_HEAD(&table->removed);
+	table->width = PERF_CGROUP_FIRST_COUNT + 1;
+
+	if (!(top->flags & CSS_ONLINE))
+		return -ENOENT;
+	while (root->parent)
+		root = root->parent;
+	if (!add_row(table, 0, NULL) || !add_row(table, cgroup_id(top->cgroup), NULL) ||
+	    make_slot(table, max(root->id, top->id)))
+		return -ENOMEM;
+	table_outside(table)->flags = PERF_CGROUP_ROW_OUTSIDE;
+	set_slot(table, root->id, table_outside(table));
+	set_slot(table, top->id, table_top(table));
+
+	css_for_each_descendant_pre(css, root) {
+		if (css != root && css != top && css->flags & CSS_ONLINE && add_cgroup(table, css))
+			return -ENOMEM;
+		cond_resched();
+	}
+	list_add(&table->node, &all_tables);
+	return 0;
+}
+
+void perf_cgroup_rows_destroy(struct perf_cgroup_table *table)
+{
+	struct cgroup_row *row, *next;
+
+	list_del(&table->node);
+	list_splice(&table->removed, &table->live);
+	list_for_each_entry_safe(row, next, &table->live, node) {
+		kvfree(row);
+		cond_resched();
+	}
+	kvfree(table->slots);
+}
+
+/* The oldest removed row has no children left, and nothing is charged to it. */
+void perf_cgroup_rows_fold_oldest(struct perf_cgroup_table *table)
+{
+	struct cgroup_row *row = list_first_entry(&table->removed, struct cgroup_row, node);
+
+	for (int column = 0; column < table->nr_columns; column++) {
+		struct cgroup_cell *cell = &row->cells[column];
+
+		row->parent->cells[column].settled += cell->settled + cell->bank[0] + cell->bank[1];
+	}
+	row->parent->flags |= row->flags & PERF_CGROUP_ROW_MERGED;
+	list_del(&row->node);
+	table->nr_removed--;
+	kvfree(row);
+}
+
+/* Put @wider in the place of @row in its list, and @row on @old. Not its cells yet. */
+static void replace_row(struct cgroup_row *row, struct cgroup_row *wider, struct list_head *old)
+{
+	list_del(&wider->node);
+	wider->id = row->id;
+	wider->flags = row->flags;
+	wider->parent = row->parent ? row->parent->wider : NULL;
+	list_replace(&row->node, &wider->node);
+	list_add(&row->node, old);
+	row->wider = wider;
+}
+
+/* Under ctx->lock. */
+static void use_slots(struct perf_cgroup_table *table, void *slots)
+{
+	swap(table->slots, *(struct cgroup_row ***)slots);
+	table->running = table->running->wider;
+}
+
+/**
+ * perf_cgroup_rows_widen - make room in every row for one more event
+ * @table: whose leader has joined
+ *
+ * Switches go on charging the old rows until all the new ones are ready.
+ *
+ * Return: 0, or -ENOMEM with nothing changed.
+ */
+int perf_cgroup_rows_widen(struct perf_cgroup_table *table)
+{
+	struct cgroup_row **slots, *row, *next;
+	LIST_HEAD(spare);
+	LIST_HEAD(old);
+	int err = -ENOMEM;
+
+	slots = table_alloc(table, array_size(table->nr_slots, sizeof(*slots)));
+	if (!slots)
+		return err;
+	for (unsigned int i = 0; i < table->nr_live + table->nr_removed; i++) {
+		row = alloc_row(table, table->width + 1);
+		if (!row)
+			goto out;
+		list_add(&row->node, &spare);
+		cond_resched();
+	}
+
+	/* Parents first, so that each row finds its parent's replacement. */
+	list_for_each_entry_safe(row, next, &table->live, node)
+		replace_row(row, list_first_entry(&spare, struct cgroup_row, node), &old);
+	list_for_each_entry_safe_reverse(row, next, &table->removed, node)
+		replace_row(row, list_first_entry(&spare, struct cgroup_row, node), &old);
+	for (unsigned int id = 0; id < table->nr_slots; id++)
+		slots[id] = table->slots[id] ? table->slots[id]->wider : NULL;
+	perf_cgroup_table_charge(table, use_slots, &slots);
+
+	list_for_each_entry(row, &old, node) {
+		for (int column = 0; column < table->nr_columns; column++) {
+			struct cgroup_cell *cell = &row->cells[column];
+
+			row->wider->cells[column].settled = cell->settled + cell->bank[0] +
+							    cell->bank[1];
+		}
+	}
+	table->width++;
+	err = 0;
+out:
+	list_splice(&old, &spare);
+	list_for_each_entry_safe(row, next, &spare, node) {
+		kvfree(row);
+		cond_resched();
+	}
+	kvfree(slots);
+	return err;
+}
+
+/* Under cgroup_mutex, before any task can be in @css. It cannot fail. */
+void perf_cgroup_counts_online(struct cgroup_subsys_state *css)
+{
+	struct perf_cgroup_table *table;
+
+	/* The root comes online at boot, before mutexes can be used. */
+	if (!css->parent)
+		return;
+
+	guard(mutex)(&perf_cgroup_counts_mutex);
+	list_for_each_entry(table, &all_tables, node) {
+		struct cgroup_row *ancestor = table_row_of(table, css->parent);
+
+		if (add_cgroup(table, css) && ancestor != table_outside(table)) {
+			ancestor->flags |= PERF_CGROUP_ROW_MERGED;
+			table->nr_merged++;
+		}
+	}
+}
+
+static void remove_cgroup(struct perf_cgroup_table *table, unsigned int id)
+{
+	struct cgroup_row *row = table->slots[id];
+	bool running;
+
+	lock_table(table);
+	table->slots[id] = NULL;
+	running = table->running == row;
+	unlock_table(table);
+	if (row == table_outside(table))
+		return;
+
+	/* A task of that cgroup is still exiting. From now on its parent pays. */
+	if (running)
+		perf_cgroup_table_charge(table, NULL, NULL);
+	row->flags |= PERF_CGROUP_ROW_REMOVED;
+	if (row == table_top(table))
+		return;
+
+	list_move_tail(&row->node, &table->removed);
+	table->nr_live--;
+	if (++table->nr_removed > PERF_CGROUP_MAX_REMOVED) {
+		perf_cgroup_rows_fold_oldest(table);
+		table->nr_folded++;
+	}
+}
+
+/* Under cgroup_mutex, after all the children of @css. */
+void perf_cgroup_counts_offline(struct cgroup_subsys_state *css)
+{
+	struct perf_cgroup_table *table;
+
+	guard(mutex)(&perf_cgroup_counts_mutex);
+	list_for_each_entry(table, &all_tables, node) {
+		if (css->id < table->nr_slots && table->slots[css->id])
+			remove_cgroup(table, css->id);
+	}
+}
