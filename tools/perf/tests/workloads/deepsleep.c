@@ -30,8 +30,8 @@ static noinline void deepsleep_bottom(void)
 	}
 }
 
-/* Six of these and a sleep fit in the 16 entries of the smallest LBR. */
-#define LINK(name, next) static noinline void name(void) { next(); }
+/* Six of these and a sleep fit in the smallest LBR. The barrier prevents a tail call. */
+#define LINK(name, next) static noinline void name(void) { next(); barrier(); }
 LINK(deepsleep_6, deepsleep_bottom)
 LINK(deepsleep_5, deepsleep_6)
 LINK(deepsleep_4, deepsleep_5)
@@ -43,6 +43,7 @@ static noinline void other_calls(int depth)
 {
 	if (depth)
 		other_calls(depth - 1);
+	barrier();
 }
 
 static int deepsleep(int argc __maybe_unused, const char **argv __maybe_unused)

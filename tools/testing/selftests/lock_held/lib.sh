@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2034
-# What the lock_held() tests share. They run as root, with the perf to test on PATH.
+# What the shell tests of perf share. They run as root, with the perf to test on PATH.
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 # shellcheck source=/dev/null
 . "$here/../kselftest/ktap_helpers.sh"
 
-module=${LOCK_HELD_MODULE:-$here/test_modules/lock_held_test.ko}
-workload=${LOCK_HELD_WORKLOAD:-$here/workload}
+# These two are for builds outside the tree.
+module=${SELFTEST_MODULES:-$here/test_modules}/lock_held_test.ko
+workload=${SELFTEST_PROGRAMS:-$here/..}/lock_held/workload
 control=/sys/kernel/debug/lock_held
 # Without build ids and BPF side band, perf starts in half the time.
 record=(perf record -o perf.data -B -N --no-bpf-event)

@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: GPL-2.0
+# The tree's one new header is found after the system's.
+CFLAGS += -O2 -Wall $(KHDR_INCLUDES) -idirafter $(top_srcdir)/include/uapi
+LDLIBS += -lpthread
+
+TEST_GEN_PROGS := counts stress
+TEST_GEN_FILES := example
+TEST_PROGS := stat.sh
+TEST_GEN_MODS_DIR := test_modules
+LOCAL_HDRS := counts.h
+
+include ../lib.mk
