@@ -101,6 +101,8 @@ int cgroup_names__start(int mount_fd)
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_DUMMY,
 		.cgroup = 1,
+		/* The kernel sends side band only to events that ask for some other kind too. */
+		.ksymbol = 1,
 	};
 	struct target target = { .system_wide = true, .uses_mmap = true, .uid = UINT_MAX };
 	struct evsel *evsel;

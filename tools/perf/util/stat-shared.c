@@ -112,6 +112,16 @@ int shared_counters__check(struct perf_stat_config *stat_config, struct evlist *
 	return 0;
 }
 
+/* An empty list that leaves its events the CPUs that they come with. */
+static struct evlist *new_list(void)
+{
+	struct evlist *evlist = evlist__new();
+
+	if (evlist)
+		evlist->core.needs_map_propagation = false;
+	return evlist;
+}
+
 /* Append a copy of each of @from's events to @to, which is empty. */
 static int copy_events(struct evlist *to, struct evlist *from, struct cgroup *cgrp)
 {
@@ -136,6 +146,7 @@ static void forget(struct shown_cgroup *cgroup)
 	struct evlist gone = {};
 
 	evlist__init(&gone, NULL, NULL);
+	gone.core.needs_map_propagation = false;
 	for (int i = 0; i < patterns->core.nr_entries; i++) {
 		struct evsel *evsel = cgroup->events[i].evsel;
 		struct metric_event *metrics;
@@ -168,7 +179,7 @@ static struct shown_cgroup *show(u64 id, char *path)
 	struct shown_cgroup *cgroup = zalloc(sizeof(*cgroup) + nr * sizeof(cgroup->events[0]));
 	char *name = path ? cgroup_name__printable(path, config) : NULL;
 	struct cgroup *cgrp = name ? cgroup__new(name, /*do_open=*/false) : NULL;
-	struct evlist *copies = evlist__new();
+	struct evlist *copies = new_list();
 
 	if (cgroup && cgrp && copies && !copy_events(copies, patterns, cgrp) &&
 	    !evlist__alloc_stats(config, copies, use_intervals) &&
@@ -288,8 +299,8 @@ struct evlist *shared_counters__setup(struct perf_stat_config *stat_config, stru
 	}
 	warn_if_no_controller();
 	by_id = cgroup_id_map__new();
-	patterns = evlist__new();
-	shown = evlist__new();
+	patterns = new_list();
+	shown = new_list();
 	if (!by_id || !patterns || !shown || copy_events(patterns, evlist, NULL)) {
 		pr_err("Not enough memory for the cgroups' events.\n");
 		return NULL;

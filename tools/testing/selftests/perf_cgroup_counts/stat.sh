@@ -32,7 +32,7 @@ same_counts()
 	"${stat[@]}" -o old -- "${stat[@]}" -o new --shared-counters -- sh job || return
 	# Times are taken at other instants. What was idle used to be "not counted".
 	sed -i -E -e '/^(#|$)/d' -e 's/<not counted>/0/' -e 's/(;st[^;]*);.*/\1/' old new
-	has new '(^|;)[1-9][0-9]+;;page-faults;st/a/1$' && diff old new
+	has new '(^|;)[1-9][0-9]+;;page-faults[^;]*;st/a/1$' && diff old new
 }
 
 # same_layout OPTION...: the same words and punctuation, whatever the numbers.

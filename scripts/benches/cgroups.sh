@@ -1,0 +1,118 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# What counting by cgroup costs on the plain kernel, beside the other ways to do it.
+
+. "$(dirname "$0")/../lib.sh"
+cd "$top"
+
+bench=$build/benches/cgroups
+mount=/sys/fs/cgroup
+events=msr/tsc/,cpu-clock,page-faults,context-switches
+
+# Two cgroups that are 3 deep, and two that are 20.
+shallow=(b/x/1 b/y/1)
+deep=("b/x$(printf '/1%.0s' {1..18})" "b/y$(printf '/1%.0s' {1..18})")
+
+# measure LABEL CGROUP CGROUP [PERF-STAT-OPTION...]
+# Print the label, the instructions per switch, and perf's descriptors and KiB.
+measure()
+{
+	local job="$bench switch $mount/$2 $mount/$3"
+
+	if (($# == 3)); then
+		echo "$1;$($job)"
+	else
+		job+="; ls /proc/\$PPID/fd | wc -l; awk '/VmRSS/ { print \$2 }' /proc/\$PPID/status"
+		echo "$1;$(perf stat -a -e $events -o /tmp/stat "${@:4}" -- sh -c "$job" | paste -sd';')"
+		! grep 'not counted.*b/x/1 \|not supported.*b/x/1 ' /tmp/stat >&2
+	fi
+}
+
+# grow N: make the cgroups below b come to N.
+grow()
+{
+	seq -f "$mount/b/%g" $(($(find $mount/b -mindepth 1 -type d | wc -l) + 1)) "$1" | xargs -r mkdir
+}
+
+opener_memory()
+{
+	mkdir $mount/opener
+	sh -c "echo \$\$ >$mount/opener/cgroup.procs; exec $bench memory" | cut -d' ' -f2
+	rmdir $mount/opener
+}
+
+in_guest()
+{
+	local all=(--for-each-cgroup '^b/.*') n
+
+	# Boot work would inflate the counts.
+	sleep 10
+	ulimit -n 65536
+	echo +pids +memory >$mount/cgroup.subtree_control
+	mkdir -p "${shallow[@]/#/$mount/}"
+	measure "$1" "${shallow[@]}"
+	[[ $1 == unused ]] || return 0
+
+	measure "-a alone" "${shallow[@]}" --no-big-num
+	for n in 10 200 1000 10000; do
+		grow $n
+		if ((n == 200)); then
+			measure "--for-each-cgroup, $n" "${shallow[@]}" "${all[@]}"
+			measure "--bpf-counters, $n" "${shallow[@]}" "${all[@]}" --bpf-counters
+		fi
+		measure "--shared-counters, $n" "${shallow[@]}" "${all[@]}" --shared-counters
+		echo "read;$n;$($bench read);$(opener_memory)"
+	done
+	mkdir -p "${deep[@]/#/$mount/}"
+	measure "--shared-counters, 10000, 20 deep" "${deep[@]}" "${all[@]}" --shared-counters
+}
+
+on_host()
+{
+	scripts/build-kernel "$1"
+	scripts/vm --kernel "build/$1/bzImage" --cpus 1 --memory 4096 --icount --timeout 3000 \
+		--log "build/log/bench-$1.log" -- "$0" "$2"
+}
+
+if (($#)); then
+	in_guest "$1"
+	exit
+fi
+scripts/tree 6.12
+scripts/build-perf
+{ on_host plain-unpatched unpatched; on_host plain unused; } >build/log/bench-cgroups.out
+
+echo "Counting $events by cgroup, $(git -C build/linux-6.12 log -1 --format=%s base)"
+awk -F';' '
+	function target(ok, what) { print "  " (ok ? "met:   " : "MISSED:") " " what; missed += !ok }
+	BEGIN { printf "  %-36s %10s %12s %10s\n", "", "per switch", "descriptors", "perf, KiB" }
+	$1 == "unpatched" { base = $2; next }
+	$1 == "read" { reads[++n] = $2; time[$2] = $3; bytes[$2] = $4; next }
+	{ added = $2 - base; printf "  %-36s %+10d %12s %10s\n", $1, added, $3, $4 }
+	$1 == "unused" { unused = added }
+	/^--bpf/ { bpf = added }
+	/^--shared/ {
+		if (!least || added < least)
+			least = added
+		if (added > most)
+			most = added
+		varies += fds && fds != $3
+		fds = $3
+		rss[$1] = $4
+	}
+	END {
+		for (i = 1; i <= n; i++)
+			printf "  read() of %5d cgroups %12d\n", reads[i], time[reads[i]]
+		each = (bytes[10000] - bytes[1000]) / 9000
+		printf "  kernel memory per cgroup and CPU, for a group of four: %d bytes\n", each
+		target(most <= 700, "at most 700 per switch")
+		target(3 * most <= bpf, "3 times fewer than --bpf-counters")
+		target(most <= 1.1 * least, "within 10% at any number and depth")
+		target(!varies, "descriptors independent of the number")
+		target(time[10000] <= 10.5 * time[1000], "read time linear")
+		target(rss["--shared-counters, 10000"] <= 10 * rss["--shared-counters, 1000"],
+		       "memory of perf linear")
+		target(each < 256, "under 256 bytes of kernel memory")
+		target(unused <= 5, "at most 5 per switch when unused")
+		exit missed > 0
+	}' build/log/bench-cgroups.out
