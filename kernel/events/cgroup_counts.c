@@ -33,6 +33,24 @@ static __always_inline void charge_column(struct perf_cgroup_table *table, int c
 	table->charged[column] = now;
 }
 
+/* Update the counts of an active group. Some PMUs read one best in a transaction. */
+static __always_inline void read_events(struct perf_cgroup_table *table, struct perf_event *leader)
+{
+	struct pmu *pmu = leader->group_caps & PERF_EV_CAP_SOFTWARE ? NULL : leader->pmu_ctx->pmu;
+
+	if (pmu)
+		pmu->start_txn(pmu, PERF_PMU_TXN_READ);
+	for (int column = PERF_CGROUP_FIRST_COUNT; column < table->nr_columns; column++) {
+		struct perf_event *event = table->events[column];
+
+		if (event && event->state == PERF_EVENT_STATE_ACTIVE)
+			event->pmu->read(event);
+	}
+	/* If this fails the counts stay as they were, and a later charge catches up. */
+	if (pmu)
+		pmu->commit_txn(pmu);
+}
+
 /*
  * Charge the running row, and let the row of @css run next. Under ctx->lock, on the
  * table's CPU unless none of its events is active. @read_clock is false if another
@@ -56,14 +74,13 @@ static bool charge(struct perf_cgroup_table *table, struct cgroup_subsys_state *
 	charge_column(table, PERF_CGROUP_TIME_ENABLED, leader->total_time_enabled);
 	charge_column(table, PERF_CGROUP_TIME_RUNNING, leader->total_time_running);
 
+	if (leader->state == PERF_EVENT_STATE_ACTIVE)
+		read_events(table, leader);
 	for (int column = PERF_CGROUP_FIRST_COUNT; column < table->nr_columns; column++) {
 		struct perf_event *event = table->events[column];
 
-		if (!event)
-			continue;
-		if (event->state == PERF_EVENT_STATE_ACTIVE)
-			event->pmu->read(event);
-		charge_column(table, column, local64_read(&event->count));
+		if (event)
+			charge_column(table, column, local64_read(&event->count));
 	}
 out:
 	table->running = table_row_of(table, css);
@@ -150,21 +167,25 @@ static struct cgroup_subsys_state *get_top(int fd)
 static int create_table(struct perf_event *leader, struct cgroup_subsys_state *top)
 {
 	struct perf_cgroup_table *table = kzalloc(sizeof(*table), GFP_KERNEL_ACCOUNT);
+	LIST_HEAD(spare);
 	int err;
 
 	if (!table)
 		return -ENOMEM;
 	table->cpu = leader->cpu;
 	table->users = 1;
+	table->width = PERF_CGROUP_FIRST_COUNT + 1;
 #ifdef CONFIG_MEMCG
 	table->objcg = get_obj_cgroup_from_current();
 #endif
 	leader->cgroup_table = table;
 
+	perf_cgroup_rows_reserve(table, &spare, READ_ONCE(top->nr_descendants) + 2, table->width);
 	cgroup_lock();
 	scoped_guard(mutex, &perf_cgroup_counts_mutex)
-		err = perf_cgroup_rows_create(table, top);
+		err = perf_cgroup_rows_create(table, top, &spare);
 	cgroup_unlock();
+	perf_cgroup_rows_free(&spare);
 	return err;
 }
 
@@ -172,6 +193,10 @@ static int create_table(struct perf_event *leader, struct cgroup_subsys_state *t
 static int share_table(struct perf_event *event, struct cgroup_subsys_state *top)
 {
 	struct perf_cgroup_table *table = event->group_leader->cgroup_table;
+
+	/* A removed cgroup's row can be read only once, so each read must have all the counts. */
+	if (!(event->attr.read_format & event->group_leader->attr.read_format & PERF_FORMAT_GROUP))
+		return -EINVAL;
 
 	guard(mutex)(&perf_cgroup_counts_mutex);
 	if (!table || table_leader(table) != event->group_leader ||
@@ -249,21 +274,28 @@ static void start_table(void *info)
 int perf_cgroup_counts_join(struct perf_event *event, struct perf_event_context *ctx)
 {
 	struct perf_cgroup_table *table = event->cgroup_table;
+	LIST_HEAD(spare);
 	int err;
 
 	if (!table)
 		return 0;
-
-	guard(mutex)(&perf_cgroup_counts_mutex);
 	if (event->group_leader == event) {
+		guard(mutex)(&perf_cgroup_counts_mutex);
 		table->ctx = ctx;
 		return smp_call_function_single(table->cpu, start_table, event, 1);
 	}
-	if (table->nr_columns == MAX_COLUMNS)
+
+	/* Only this function changes the width, and ctx->mutex keeps others out of it. */
+	if (table->width == MAX_COLUMNS)
 		return -E2BIG;
-	err = table->nr_columns < table->width ? 0 : perf_cgroup_rows_widen(table);
-	if (!err)
-		perf_cgroup_table_charge(table, add_column, event);
+	perf_cgroup_rows_reserve(table, &spare, data_race(table->nr_live + table->nr_removed),
+				 table->width + 1);
+	scoped_guard(mutex, &perf_cgroup_counts_mutex) {
+		err = perf_cgroup_rows_widen(table, &spare);
+		if (!err)
+			perf_cgroup_table_charge(table, add_column, event);
+	}
+	perf_cgroup_rows_free(&spare);
 	return err;
 }
 

@@ -136,8 +136,12 @@ typedef void (*table_func)(struct perf_cgroup_table *table, void *data);
 
 void perf_cgroup_table_charge(struct perf_cgroup_table *table, table_func then, void *data);
 
-int perf_cgroup_rows_create(struct perf_cgroup_table *table, struct cgroup_subsys_state *top);
-int perf_cgroup_rows_widen(struct perf_cgroup_table *table);
+void perf_cgroup_rows_reserve(struct perf_cgroup_table *table, struct list_head *spare,
+			      unsigned int nr, unsigned int width);
+void perf_cgroup_rows_free(struct list_head *rows);
+int perf_cgroup_rows_create(struct perf_cgroup_table *table, struct cgroup_subsys_state *top,
+			    struct list_head *spare);
+int perf_cgroup_rows_widen(struct perf_cgroup_table *table, struct list_head *spare);
 void perf_cgroup_rows_fold_oldest(struct perf_cgroup_table *table);
 void perf_cgroup_rows_destroy(struct perf_cgroup_table *table);
 

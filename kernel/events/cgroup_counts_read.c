@@ -23,14 +23,10 @@ struct table_view {
 	struct perf_cgroup_header *header;
 };
 
-static void choose_columns(struct table_view *view, struct perf_event *event)
+static void choose_columns(struct table_view *view, struct perf_cgroup_table *table)
 {
-	struct perf_cgroup_table *table = event->cgroup_table;
-	bool group = event->attr.read_format & PERF_FORMAT_GROUP;
-
 	for (int column = 0; column < table->nr_columns; column++) {
-		if (column < PERF_CGROUP_FIRST_COUNT || table->events[column] == event ||
-		    (group && table->events[column]))
+		if (column < PERF_CGROUP_FIRST_COUNT || table->events[column])
 			view->columns[view->nr_values++] = column;
 	}
 }
@@ -109,12 +105,15 @@ static int fill_view(struct table_view *view, struct perf_event *event, size_t r
 	struct cgroup_row *row;
 
 	guard(mutex)(&perf_cgroup_counts_mutex);
-	choose_columns(view, event);
+	choose_columns(view, table);
 	*size = row_offset(view, table->nr_live + table->nr_removed);
 	if (*size > room)
 		return -ENOSPC;
-	/* No OOM kill while a mkdir may be waiting for the mutex. */
-	view->header = kvzalloc(*size, GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
+	/*
+	 * Not accounted, as it goes again at once: an opener at its limit has to hear
+	 * of that, and must not be throttled while a mkdir waits for the mutex.
+	 */
+	view->header = kvzalloc(*size, GFP_KERNEL);
 	if (!view->header)
 		return -ENOMEM;
 	view->header->size = *size;

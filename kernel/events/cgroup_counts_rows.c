@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A table's rows follow the cgroups, so that a switch never has to allocate. All of
- * this is preemptible, and under perf_cgroup_counts_mutex.
+ * this is preemptible and, unless it says otherwise, under perf_cgroup_counts_mutex.
  */
 #include <linux/cgroup.h>
 #include <linux/memcontrol.h>
@@ -27,9 +27,30 @@ static void *table_alloc(struct perf_cgroup_table *table, size_t size)
 	return memory;
 }
 
-static struct cgroup_row *alloc_row(struct perf_cgroup_table *table, unsigned int width)
+/*
+ * Add up to @nr rows to @spare. Call it with no mutex for most of the rows that will
+ * be needed: an opener that is over memory.high sleeps here, and no mkdir should.
+ */
+void perf_cgroup_rows_reserve(struct perf_cgroup_table *table, struct list_head *spare,
+			      unsigned int nr, unsigned int width)
 {
-	return table_alloc(table, struct_size_t(struct cgroup_row, cells, width));
+	struct cgroup_row *row;
+
+	while (nr-- && (row = table_alloc(table, struct_size(row, cells, width)))) {
+		list_add(&row->node, spare);
+		cond_resched();
+	}
+}
+
+/* Needs no mutex, as nothing else has @rows. */
+void perf_cgroup_rows_free(struct list_head *rows)
+{
+	struct cgroup_row *row, *next;
+
+	list_for_each_entry_safe(row, next, rows, node) {
+		kvfree(row);
+		cond_resched();
+	}
 }
 
 /* Keep switches out, if they know of the table yet. */
@@ -74,28 +95,31 @@ static void set_slot(struct perf_cgroup_table *table, unsigned int id, struct cg
 }
 
 static struct cgroup_row *add_row(struct perf_cgroup_table *table, u64 id,
-				  struct cgroup_row *parent)
+				  struct cgroup_row *parent, struct list_head *spare)
 {
-	struct cgroup_row *row = alloc_row(table, table->width);
+	struct cgroup_row *row;
 
+	perf_cgroup_rows_reserve(table, spare, list_empty(spare), table->width);
+	row = list_first_entry_or_null(spare, struct cgroup_row, node);
 	if (row) {
 		row->id = id;
 		row->parent = parent;
-		list_add_tail(&row->node, &table->live);
+		list_move_tail(&row->node, &table->live);
 		table->nr_live++;
 	}
 	return row;
 }
 
 /* @css has a parent, which the table knows, and is not the top. */
-static int add_cgroup(struct perf_cgroup_table *table, struct cgroup_subsys_state *css)
+static int add_cgroup(struct perf_cgroup_table *table, struct cgroup_subsys_state *css,
+		      struct list_head *spare)
 {
 	struct cgroup_row *row = table_row_of(table, css->parent);
 
 	if (make_slot(table, css->id))
 		return -ENOMEM;
 	if (row != table_outside(table))
-		row = add_row(table, cgroup_id(css->cgroup), row);
+		row = add_row(table, cgroup_id(css->cgroup), row, spare);
 	if (!row)
 		return -ENOMEM;
 	set_slot(table, css->id, row);
@@ -103,20 +127,21 @@ static int add_cgroup(struct perf_cgroup_table *table, struct cgroup_subsys_stat
 }
 
 /* Make the rows of a new table. Also under cgroup_mutex, so that no cgroup is missed. */
-int perf_cgroup_rows_create(struct perf_cgroup_table *table, struct cgroup_subsys_state *top)
+int perf_cgroup_rows_create(struct perf_cgroup_table *table, struct cgroup_subsys_state *top,
+			    struct list_head *spare)
 {
 	struct cgroup_subsys_state *root = top, *css;
 
 	INIT_LIST_HEAD(&table->node);
 	INIT_LIST_HEAD(&table->live);
 	INIT_LIST_HEAD(&table->removed);
-	table->width = PERF_CGROUP_FIRST_COUNT + 1;
 
 	if (!(top->flags & CSS_ONLINE))
 		return -ENOENT;
 	while (root->parent)
 		root = root->parent;
-	if (!add_row(table, 0, NULL) || !add_row(table, cgroup_id(top->cgroup), NULL) ||
+	if (!add_row(table, 0, NULL, spare) ||
+	    !add_row(table, cgroup_id(top->cgroup), NULL, spare) ||
 	    make_slot(table, max(root->id, top->id)))
 		return -ENOMEM;
 	table_outside(table)->flags = PERF_CGROUP_ROW_OUTSIDE;
@@ -124,7 +149,8 @@ int perf_cgroup_rows_create(struct perf_cgroup_table *table, struct cgroup_subsy
 	set_slot(table, top->id, table_top(table));
 
 	css_for_each_descendant_pre(css, root) {
-		if (css != root && css != top && css->flags & CSS_ONLINE && add_cgroup(table, css))
+		if (css != root && css != top && css->flags & CSS_ONLINE &&
+		    add_cgroup(table, css, spare))
 			return -ENOMEM;
 		cond_resched();
 	}
@@ -134,14 +160,9 @@ int perf_cgroup_rows_create(struct perf_cgroup_table *table, struct cgroup_subsy
 
 void perf_cgroup_rows_destroy(struct perf_cgroup_table *table)
 {
-	struct cgroup_row *row, *next;
-
 	list_del(&table->node);
-	list_splice(&table->removed, &table->live);
-	list_for_each_entry_safe(row, next, &table->live, node) {
-		kvfree(row);
-		cond_resched();
-	}
+	perf_cgroup_rows_free(&table->live);
+	perf_cgroup_rows_free(&table->removed);
 	kvfree(table->slots);
 }
 
@@ -183,34 +204,31 @@ static void use_slots(struct perf_cgroup_table *table, void *slots)
 /**
  * perf_cgroup_rows_widen - make room in every row for one more event
  * @table: whose leader has joined
+ * @spare: wider rows, which this adds to if they are too few
  *
  * Switches go on charging the old rows until all the new ones are ready.
  *
  * Return: 0, or -ENOMEM with nothing changed.
  */
-int perf_cgroup_rows_widen(struct perf_cgroup_table *table)
+int perf_cgroup_rows_widen(struct perf_cgroup_table *table, struct list_head *spare)
 {
+	size_t needed = table->nr_live + table->nr_removed;
 	struct cgroup_row **slots, *row, *next;
-	LIST_HEAD(spare);
 	LIST_HEAD(old);
-	int err = -ENOMEM;
 
+	perf_cgroup_rows_reserve(table, spare, needed - min(needed, list_count_nodes(spare)),
+				 table->width + 1);
+	if (list_count_nodes(spare) < needed)
+		return -ENOMEM;
 	slots = table_alloc(table, array_size(table->nr_slots, sizeof(*slots)));
 	if (!slots)
-		return err;
-	for (unsigned int i = 0; i < table->nr_live + table->nr_removed; i++) {
-		row = alloc_row(table, table->width + 1);
-		if (!row)
-			goto out;
-		list_add(&row->node, &spare);
-		cond_resched();
-	}
+		return -ENOMEM;
 
 	/* Parents first, so that each row finds its parent's replacement. */
 	list_for_each_entry_safe(row, next, &table->live, node)
-		replace_row(row, list_first_entry(&spare, struct cgroup_row, node), &old);
+		replace_row(row, list_first_entry(spare, struct cgroup_row, node), &old);
 	list_for_each_entry_safe_reverse(row, next, &table->removed, node)
-		replace_row(row, list_first_entry(&spare, struct cgroup_row, node), &old);
+		replace_row(row, list_first_entry(spare, struct cgroup_row, node), &old);
 	for (unsigned int id = 0; id < table->nr_slots; id++)
 		slots[id] = table->slots[id] ? table->slots[id]->wider : NULL;
 	perf_cgroup_table_charge(table, use_slots, &slots);
@@ -224,21 +242,16 @@ int perf_cgroup_rows_widen(struct perf_cgroup_table *table)
 		}
 	}
 	table->width++;
-	err = 0;
-out:
-	list_splice(&old, &spare);
-	list_for_each_entry_safe(row, next, &spare, node) {
-		kvfree(row);
-		cond_resched();
-	}
+	perf_cgroup_rows_free(&old);
 	kvfree(slots);
-	return err;
+	return 0;
 }
 
 /* Under cgroup_mutex, before any task can be in @css. It cannot fail. */
 void perf_cgroup_counts_online(struct cgroup_subsys_state *css)
 {
 	struct perf_cgroup_table *table;
+	LIST_HEAD(spare);
 
 	/* The root comes online at boot, before mutexes can be used. */
 	if (!css->parent)
@@ -248,7 +261,7 @@ void perf_cgroup_counts_online(struct cgroup_subsys_state *css)
 	list_for_each_entry(table, &all_tables, node) {
 		struct cgroup_row *ancestor = table_row_of(table, css->parent);
 
-		if (add_cgroup(table, css) && ancestor != table_outside(table)) {
+		if (add_cgroup(table, css, &spare) && ancestor != table_outside(table)) {
 			ancestor->flags |= PERF_CGROUP_ROW_MERGED;
 			table->nr_merged++;
 		}

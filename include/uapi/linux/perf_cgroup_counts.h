@@ -8,7 +8,7 @@
 /* In perf_event_attr::read_format. It makes read() return what is below. */
 #define PERF_FORMAT_CGROUPS		(1ULL << 63)
 
-/* The most events in a group, and the most removed cgroups that wait to be read. */
+/* The most events that ever join one group, and the most removed cgroups that wait. */
 #define PERF_CGROUP_MAX_COUNTS		64
 #define PERF_CGROUP_MAX_REMOVED		4096
 
@@ -27,7 +27,7 @@ enum perf_cgroup_value {
  * @size: of the header and all rows. A buffer that is too short gets only this
  *	  field, and ENOSPC.
  * @nr_rows: the struct perf_cgroup_row that follow, parents before children
- * @nr_counts: 1, or with PERF_FORMAT_GROUP the group's events, in opening order
+ * @nr_counts: one for each open event of the group, in opening order
  * @flags: PERF_CGROUP_STOPPED
  * @nr_folded: removed cgroups that went into their parents without being read
  * @nr_merged: cgroups that got no row, for lack of memory

@@ -10,6 +10,7 @@
 #include <unistd.h>
 #include <linux/ctype.h>
 #include <linux/err.h>
+#include <linux/zalloc.h>
 #include <perf/mmap.h>
 
 #include "util/cgroup-names.h"
@@ -125,19 +126,22 @@ int cgroup_names__start(int mount_fd)
  * cgroup_names__path - the path of a cgroup, as --for-each-cgroup spells it
  * @id: which is asked for only once
  * @parent_path: what this returned for its parent, or "/"
+ * @unsure: that may be a higher ancestor, so believe only the directory
  *
- * Return: a string to free. It ends in "#id" if the cgroup is gone and its record
- * did not fit in the ring.
+ * Return: a string to free. It ends in "#id" if the name cannot be had, as when
+ * the cgroup is gone and its record did not fit in the ring.
  */
-char *cgroup_names__path(u64 id, const char *parent_path)
+char *cgroup_names__path(u64 id, const char *parent_path, bool unsure)
 {
 	bool at_top = !strcmp(parent_path, "/");
 	char *name = NULL, *path, number[24];
 
 	if (!hashmap__find(names, id, NULL))
 		read_births();
+	if (unsure && hashmap__delete(names, id, NULL, &name))
+		zfree(&name);
 	if (!hashmap__find(names, id, NULL))
-		read_tree(openat(top_fd, at_top ? "." : parent_path, O_RDONLY | O_DIRECTORY), false);
+		read_tree(openat(top_fd, at_top ? "." : parent_path, O_DIRECTORY), false);
 	hashmap__delete(names, id, NULL, &name);
 
 	snprintf(number, sizeof(number), "#%" PRIu64, id);

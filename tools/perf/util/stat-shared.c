@@ -33,6 +33,7 @@
  * @id: the kernel's
  * @path: unescaped
  * @has_row: in the last read
+ * @merged: the rows below it in that read may be further down than children
  * @events: by the index of the event that is open
  *
  * A removed cgroup's last row comes only once, and perf stat works on an event's
@@ -44,6 +45,7 @@ struct shown_cgroup {
 	u64 id;
 	char *path;
 	bool has_row;
+	bool merged;
 	struct {
 		struct evsel *evsel;
 		struct perf_counts *totals;
@@ -394,10 +396,13 @@ static int read_group(struct evsel *leader, int cpu_idx)
 
 		if (!hashmap__find(by_id, row->id, &cgroup) && config->all_cgroups &&
 		    hashmap__find(by_id, row->parent, &parent)) {
-			cgroup = show(row->id, cgroup_names__path(row->id, parent->path));
+			cgroup = show(row->id, cgroup_names__path(row->id, parent->path,
+								  parent->merged));
 			if (!cgroup)
 				return -ENOMEM;
 		}
+		if (cgroup)
+			cgroup->merged = row->flags & PERF_CGROUP_ROW_MERGED;
 		for (; cgroup; cgroup = cgroup->twin)
 			store_totals(cgroup, leader, cpu_idx, &row->values[set]);
 	}
@@ -462,17 +467,21 @@ int shared_counters__read(void)
 	bool was_stopped = stopped, any_read = false;
 	struct shown_cgroup *cgroup, *next;
 	struct evsel *evsel;
+	int err = 0;
 
 	evlist__for_each_entry(counting, evsel) {
-		if (read_event(evsel))
-			return -1;
+		if (!err)
+			err = read_event(evsel);
+		/* The caller prints in any case, and that must not look like idle cgroups. */
+		if (err)
+			evsel->err = err;
 	}
 	warn_of_losses(old_folded, old_merged, was_stopped);
 
 	list_for_each_entry_safe(cgroup, next, &shown_cgroups, node) {
 		/* The top comes first, and always has a row. */
 		any_read |= cgroup->has_row;
-		if (any_read && !cgroup->has_row && config->all_cgroups && config->interval &&
+		if (!err && any_read && !cgroup->has_row && config->all_cgroups && config->interval &&
 		    !config->summary) {
 			forget(cgroup);
 			continue;

@@ -350,7 +350,6 @@ TEST_F(cgroups, members_come_and_go)
 
 	ASSERT_EQ(rmdir(TOP "/a/1"), 0);
 	ASSERT_TRUE(removals_finish());
-	attr.read_format = PERF_FORMAT_CGROUPS;
 	late = open_event(attr, TOP, 1, self->fd);
 	close(self->members[0]);
 	second = fault_in(TOP "/a", 200);
@@ -362,9 +361,9 @@ TEST_F(cgroups, members_come_and_go)
 	close(self->fd);
 	fault_in(TOP "/a", 400);
 	h = read_counts(late);
-	EXPECT_EQ(h->nr_counts, 1);
+	ASSERT_EQ(h->nr_counts, 3);
 	EXPECT_EQ(h->flags, PERF_CGROUP_STOPPED);
-	EXPECT_EQ(total(h, self->a), second);
+	EXPECT_EQ(row_of(h, self->a)->values[FIRST + 2], second);
 }
 
 TEST_F(cgroups, cpu_offline)
@@ -429,7 +428,9 @@ TEST_F(cgroups, refusals)
 	EXPECT_EQ(syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0), -1);
 	EXPECT_EQ(errno, EINVAL);
 
-	/* Another subtree than the leader's, and an ordinary leader. */
+	/* A member that is read alone, another subtree than the leader's, an ordinary leader. */
+	attr.read_format = PERF_FORMAT_CGROUPS;
+	EXPECT_EQ(open_event(attr, TOP, 1, self->fd), -EINVAL);
 	EXPECT_EQ(open_event(good, TOP "/a", 1, self->fd), -EINVAL);
 	attr.read_format = 0;
 	EXPECT_EQ(open_event(good, NULL, 0, open_event(attr, NULL, 0, -1)), -EINVAL);
