@@ -288,6 +288,7 @@ int perf_cgroup_counts_join(struct perf_event *event, struct perf_event_context 
 	/* Only this function changes the width, and ctx->mutex keeps others out of it. */
 	if (table->width == MAX_COLUMNS)
 		return -E2BIG;
+	/* Only a guess, as cgroups come and go. */
 	perf_cgroup_rows_reserve(table, &spare, data_race(table->nr_live + table->nr_removed),
 				 table->width + 1);
 	scoped_guard(mutex, &perf_cgroup_counts_mutex) {

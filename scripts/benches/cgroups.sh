@@ -24,7 +24,9 @@ measure()
 	else
 		job+="; ls /proc/\$PPID/fd | wc -l; awk '/VmRSS/ { print \$2 }' /proc/\$PPID/status"
 		echo "$1;$(perf stat -a -e $events -o /tmp/stat "${@:4}" -- sh -c "$job" | paste -sd';')"
-		! grep 'not counted.*b/x/1 \|not supported.*b/x/1 ' /tmp/stat >&2
+		# A way that counts nothing would be cheap.
+		((${#@} == 4)) || grep -qE "^ +[1-9][0-9,]* +context-switches +$2( |\$)" /tmp/stat ||
+			die "$1 counted nothing in $2."
 	fi
 }
 

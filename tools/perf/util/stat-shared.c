@@ -97,7 +97,7 @@ int shared_counters__check(struct perf_stat_config *stat_config, struct evlist *
 	if (nr_cgroups)
 		problem = "cannot be used with -G. List the cgroups with --for-each-cgroup";
 	else if (stat_config->all_cgroups && stat_config->cgroup_list)
-		problem = "cannot be used with --for-each-cgroup. For a list, use --shared-counters";
+		problem = "cannot be used with a list. Use --shared-counters for that";
 	else if (!stat_config->all_cgroups && !stat_config->cgroup_list)
 		problem = "needs --for-each-cgroup LIST, or --all-cgroups";
 	else if (!target__has_cpu(target) || target->per_thread)
@@ -385,8 +385,8 @@ static int read_group(struct evsel *leader, int cpu_idx)
 	}
 	if (err)
 		return err;
-	nr_folded = max(nr_folded, (u64)buffer->nr_folded);
-	nr_merged = max(nr_merged, (u64)buffer->nr_merged);
+	nr_folded = max_t(u64, nr_folded, buffer->nr_folded);
+	nr_merged = max_t(u64, nr_merged, buffer->nr_merged);
 	stopped |= buffer->flags & PERF_CGROUP_STOPPED;
 
 	set = PERF_CGROUP_FIRST_COUNT + buffer->nr_counts;
@@ -481,8 +481,8 @@ int shared_counters__read(void)
 	list_for_each_entry_safe(cgroup, next, &shown_cgroups, node) {
 		/* The top comes first, and always has a row. */
 		any_read |= cgroup->has_row;
-		if (!err && any_read && !cgroup->has_row && config->all_cgroups && config->interval &&
-		    !config->summary) {
+		if (!err && any_read && !cgroup->has_row && config->all_cgroups &&
+		    config->interval && !config->summary) {
 			forget(cgroup);
 			continue;
 		}

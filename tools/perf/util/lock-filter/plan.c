@@ -57,7 +57,8 @@ static int identify(const struct lock_kernel *kernel, const struct lock_term *te
 		return err;
 	*addr = object.addr;
 	if (*addr % sizeof(word))
-		return lock_term__error(term, "no lock can be at %#" PRIx64 ", as it is not aligned.",
+		return lock_term__error(term,
+					"no lock can be at %#" PRIx64 ", as it is not aligned.",
 					*addr);
 	if (lock_peek__read(*addr, &word, sizeof(word)))
 		return lock_term__error(term, "no kernel memory is mapped at %#" PRIx64 ".", *addr);

@@ -98,7 +98,7 @@ both()
 # Print a line per sample in perf.data: command, event, and the functions of its chain.
 samples()
 {
-	perf script -i perf.data -F comm,event,ip,sym --no-demangle --no-inline "$@" 2>script.err | awk '
+	perf script -i perf.data -F comm,event,ip,sym --no-demangle --no-inline 2>script.err | awk '
 		/^\t/ { line = line " " $2; next }
 		NF {
 			if (line)

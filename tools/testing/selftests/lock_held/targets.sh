@@ -33,6 +33,7 @@ default_event()
 # Creating a cgroup's files needs the mutex, and looking up its path does not.
 top_shows()
 {
+	# shellcheck disable=SC2094
 	timeout 120 perf top --stdio -d 4 -E 500 -F 500 --children -g --no-bpf-event -p $busy \
 		--filter "$1" >top.out 2>&1 < <(
 		until grep -qs "$2" top.out || ((++tries > 110)); do sleep 1; done

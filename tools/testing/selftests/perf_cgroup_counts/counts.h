@@ -88,9 +88,12 @@ static inline int open_event(struct perf_event_attr attr, const char *top, int c
 static inline int open_four(const char *top, int cpu, int *members)
 {
 	static const __u64 others[] = {
-		PERF_COUNT_SW_CPU_CLOCK, PERF_COUNT_SW_CONTEXT_SWITCHES, PERF_COUNT_SW_PAGE_FAULTS_MIN,
+		PERF_COUNT_SW_CPU_CLOCK,
+		PERF_COUNT_SW_CONTEXT_SWITCHES,
+		PERF_COUNT_SW_PAGE_FAULTS_MIN,
 	};
-	int leader = open_event(shared(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS), top, cpu, -1);
+	struct perf_event_attr faults = shared(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
+	int leader = open_event(faults, top, cpu, -1);
 
 	for (int i = 0; leader >= 0 && i < 3; i++) {
 		int fd = open_event(shared(PERF_TYPE_SOFTWARE, others[i]), top, cpu, leader);
@@ -119,12 +122,12 @@ static inline bool adds_up(const struct perf_cgroup_header *header)
 	size_t set = set_size(header);
 
 	for (size_t value = 0; value < set; value++) {
-		__u64 sum = 0;
+		__u64 sum = 0, inside = row_at(header, 1)->values[set + value];
 
 		for (size_t i = 0; i < header->nr_rows; i++)
 			sum += row_at(header, i)->values[value];
 		if (sum != header->values[value] ||
-		    sum != row_at(header, 0)->values[value] + row_at(header, 1)->values[set + value]) {
+		    sum != row_at(header, 0)->values[value] + inside) {
 			printf("# value %zu: rows have %llu, the event %llu\n", value, sum,
 			       header->values[value]);
 			return false;
@@ -140,8 +143,12 @@ static inline struct perf_cgroup_header *read_counts(int fd)
 	static __thread size_t size = sizeof(*header);
 	ssize_t got;
 
-	while (header = realloc(header, size), (got = read(fd, header, size)) < 0 && errno == ENOSPC)
-		size = header->size;
+	for (;; size = header->size) {
+		header = realloc(header, size);
+		got = read(fd, header, size);
+		if (got >= 0 || errno != ENOSPC)
+			break;
+	}
 	if (got <= 0 || got != header->size || !adds_up(header)) {
 		printf("# bad read: %zd, %m\n", got);
 		exit(1);

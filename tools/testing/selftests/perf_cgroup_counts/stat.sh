@@ -20,7 +20,8 @@ list=st,st/a,st/a/1,st/b
 # refused MESSAGE OPTION...
 refused()
 {
-	! perf stat -e page-faults "${@:2}" -- touch ran 2>out || fail "it was accepted" out || return
+	! perf stat -e page-faults "${@:2}" -- touch ran 2>out ||
+		fail "it was accepted" out || return
 	[[ ! -e ran ]] && has out "$1"
 }
 
@@ -41,7 +42,8 @@ same_layout()
 	local file how=()
 
 	for file in old new; do
-		perf stat -C 0 --for-each-cgroup st/a,st/b "${how[@]}" -o $file "$@" -- sh job || return
+		perf stat -C 0 --for-each-cgroup st/a,st/b "${how[@]}" -o $file "$@" -- sh job ||
+			return
 		sed -i -E -e '/^#.*started/d' -e 's/[0-9][0-9.]*/N/g' -e 's|[KMG]?/sec|/sec|g' \
 			-e 's/ +/ /g' -e 's/\( ?\+- N% ?\)//' -e 's/ +$//' $file
 		how=(--shared-counters)
@@ -119,7 +121,8 @@ few_descriptors()
 
 manuals_example()
 {
-	perf stat -a -x ';' -e page-faults --for-each-cgroup st/a -o old -- "$example" 'sh job' >new &&
+	perf stat -a -x ';' -e page-faults --for-each-cgroup st/a -o old -- \
+		"$example" 'sh job' >new &&
 		has new "^cgroup $(stat -c %i $top/a): [0-9]+ own, $(grep -o '^[0-9]*' old) with"
 }
 
@@ -141,7 +144,8 @@ else
 	check "the same layout with -j" same_layout -j -e '{cpu-clock,page-faults},duration_time'
 	check "the same layout with -r" same_layout -r 2 -x , -e cpu-clock,page-faults
 	check "the same layout with --per-socket" same_layout --per-socket -e cpu-clock,page-faults
-	check "the same layout with --metric-only" same_layout --metric-only -e cpu-clock,page-faults
+	check "the same layout with --metric-only" same_layout --metric-only \
+		-e cpu-clock,page-faults
 	check "-I adds up" intervals_add_up
 	check "a short-lived cgroup, and an idle one" short_lived
 	check "-I follows a cgroup as it comes and goes" comes_and_goes
@@ -150,7 +154,8 @@ else
 	check "the manual's example" manuals_example
 	check "--bpf-counters loads" bpf_counters_load
 	check "no list" refused 'needs --for-each-cgroup' -a --shared-counters
-	check "no such cgroup" refused 'no cgroup matched' -a --shared-counters --for-each-cgroup st/no
+	check "no such cgroup" refused 'no cgroup matched' -a --shared-counters \
+		--for-each-cgroup st/no
 	check "no CPUs" refused 'needs -a or -C' --all-cgroups
 fi
 rmdir $top/{a/1,a,b,idle} $top

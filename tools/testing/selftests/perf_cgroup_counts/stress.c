@@ -110,7 +110,8 @@ static void *repeat(void *arg)
 int main(int argc, char **argv)
 {
 	ksft_print_header();
-	if (!write_text(MOUNT, "/cgroup.subtree_control", "+pids") || !write_text(CPU1_ONLINE, "", "1"))
+	if (!write_text(MOUNT, "/cgroup.subtree_control", "+pids") ||
+	    !write_text(CPU1_ONLINE, "", "1"))
 		ksft_exit_skip("needs root, cgroup2, and a CPU 1 that can go offline\n");
 	whole_machine = open_four(NULL, 0, NULL);
 	if (whole_machine == -EINVAL)

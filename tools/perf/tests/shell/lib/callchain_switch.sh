@@ -10,7 +10,8 @@ chain_survives_switch()
 	data=$(mktemp /tmp/__perf_test.perf.data.XXXXX)
 	trap 'rm -f "$data" "$data.old"' EXIT
 
-	perf record -o "$data" -B -N --no-bpf-event -F 997 "$@" -- perf test -w deepsleep || return 1
+	perf record -o "$data" -B -N --no-bpf-event -F 997 "$@" -- perf test -w deepsleep ||
+		return 1
 	perf script -i "$data" -F ip,sym --no-inline | awk -v RS= '
 		$2 == "deepsleep_spin" {
 			samples++

@@ -11,10 +11,10 @@
 #include <linux/hrtimer.h>
 #include <linux/hw_breakpoint.h>
 #include <linux/module.h>
+#include <linux/nmi.h>
 #include <linux/perf_event.h>
 #include <linux/sched/clock.h>
 #include <asm/apic.h>
-#include <asm/nmi.h>
 
 #define NR_COUNTERS	2
 #define TICK_SHIFT	10
@@ -104,7 +104,8 @@ static int narrow_event_init(struct perf_event *event)
 	attr.bp_addr = (unsigned long)&event->count;
 	attr.bp_len = HW_BREAKPOINT_LEN_8;
 	attr.bp_type = HW_BREAKPOINT_RW;
-	watchpoint = perf_event_create_kernel_counter(&attr, event->cpu, NULL, count_accessed, NULL);
+	watchpoint = perf_event_create_kernel_counter(&attr, event->cpu, NULL, count_accessed,
+						      NULL);
 	if (IS_ERR(watchpoint))
 		return PTR_ERR(watchpoint);
 	event->pmu_private = watchpoint;
