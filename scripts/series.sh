@@ -41,6 +41,12 @@ in_index()
 	GIT_INDEX_FILE=$scratch/index git -C "$tree" "$@"
 }
 
+# Whatever an editor did to the ends of the lines, or put before the first.
+series_lines()
+{
+	sed -e '1s/^\xef\xbb\xbf//' -e 's/[[:space:]]*$//' -e '$a\' "$patches/series" | tr '\r' '\n'
+}
+
 # A line "NAME # unless FILE has TEXT" is for a fix that some bases have already.
 list_patches()
 {
@@ -49,7 +55,7 @@ list_patches()
 	while read -r name _hash unless file _has text; do
 		[[ $name && $name != \#* ]] || continue
 		[[ $unless == unless ]] && in_tree grep -qF -e "$text" base -- "$file" || echo "$name"
-	done <"$patches/series"
+	done < <(series_lines)
 }
 
 # The base's MAINTAINERS, with our entry in its sorted place.
