@@ -26,29 +26,62 @@ static DEFINE_PER_CPU(struct perf_event_context *, tables_ctx);
  */
 static DEFINE_PER_CPU(struct cgroup_subsys_state *, running_css);
 
-/* @now must be the only reading of the source: an NMI can move it at any moment. */
-static __always_inline void charge_column(struct perf_cgroup_table *table, int column, u64 now)
+/*
+ * @now must be the only reading of the source, which an NMI can move at any moment.
+ * @live is the running row's first cell, at the live bank.
+ */
+static __always_inline void charge_column(struct perf_cgroup_table *table, u64 *live,
+					  size_t column, u64 now)
 {
-	table->running->cells[column].bank[table->bank] += now - table->charged[column];
+	live[column * sizeof(struct cgroup_cell) / sizeof(u64)] += now - table->charged[column];
 	table->charged[column] = now;
 }
 
 /* Update the counts of an active group. Some PMUs read one best in a transaction. */
-static __always_inline void read_events(struct perf_cgroup_table *table, struct perf_event *leader)
+static noinline void read_group(struct perf_cgroup_table *table, struct pmu *pmu)
 {
-	struct pmu *pmu = leader->group_caps & PERF_EV_CAP_SOFTWARE ? NULL : leader->pmu_ctx->pmu;
-
-	if (pmu)
-		pmu->start_txn(pmu, PERF_PMU_TXN_READ);
-	for (int column = PERF_CGROUP_FIRST_COUNT; column < table->nr_columns; column++) {
+	pmu->start_txn(pmu, PERF_PMU_TXN_READ);
+	for (size_t column = PERF_CGROUP_FIRST_COUNT; column < table->nr_columns; column++) {
 		struct perf_event *event = table->events[column];
 
 		if (event && event->state == PERF_EVENT_STATE_ACTIVE)
 			event->pmu->read(event);
 	}
 	/* If this fails the counts stay as they were, and a later charge catches up. */
-	if (pmu)
-		pmu->commit_txn(pmu);
+	pmu->commit_txn(pmu);
+}
+
+static __always_inline void charge_events(struct perf_cgroup_table *table,
+					  struct perf_event *leader)
+{
+	u64 enabled = leader->total_time_enabled, running = leader->total_time_running;
+	u64 *live = &table->running->cells[0].bank[table->bank];
+	bool single = table->nr_columns == PERF_CGROUP_FIRST_COUNT + 1;
+
+	/* The times as perf_event_update_time() would make them, without its stores. */
+	if (likely(leader->state == PERF_EVENT_STATE_ACTIVE)) {
+		enabled += table->ctx->time - leader->tstamp;
+		running += table->ctx->time - leader->tstamp;
+		if (single)
+			leader->pmu->read(leader);
+		else
+			read_group(table, leader->pmu_ctx->pmu);
+	} else if (leader->state == PERF_EVENT_STATE_INACTIVE &&
+		   leader->attach_state & PERF_ATTACH_CONTEXT) {
+		enabled += table->ctx->time - leader->tstamp;
+	}
+	charge_column(table, live, PERF_CGROUP_TIME_ENABLED, enabled);
+	charge_column(table, live, PERF_CGROUP_TIME_RUNNING, running);
+	charge_column(table, live, PERF_CGROUP_FIRST_COUNT, local64_read(&leader->count));
+	if (single)
+		return;
+
+	for (size_t column = PERF_CGROUP_FIRST_COUNT + 1; column < table->nr_columns; column++) {
+		struct perf_event *event = table->events[column];
+
+		if (event)
+			charge_column(table, live, column, local64_read(&event->count));
+	}
 }
 
 /*
@@ -56,39 +89,27 @@ static __always_inline void read_events(struct perf_cgroup_table *table, struct 
  * table's CPU unless none of its events is active. @read_clock is false if another
  * table has just had the context's time updated. Return the value for the next one.
  */
-static bool charge(struct perf_cgroup_table *table, struct cgroup_subsys_state *css,
-		   bool read_clock)
+static __always_inline bool charge(struct perf_cgroup_table *table,
+				   struct cgroup_subsys_state *css, bool read_clock)
 {
 	struct perf_event *leader = table_leader(table);
 
 	lockdep_assert_held(&table->ctx->lock);
 
-	/* The others go their own ways without it, and the times would not be theirs. */
-	if (!leader)
-		goto out;
-
-	if (leader->attach_state & PERF_ATTACH_CONTEXT) {
-		perf_event_update_time_now(leader, read_clock);
-		read_clock = false;
+	/* Without it the others go their own ways, and its times would not be theirs. */
+	if (likely(leader)) {
+		if (read_clock && leader->attach_state & PERF_ATTACH_CONTEXT) {
+			perf_event_update_time_now(leader, true);
+			read_clock = false;
+		}
+		charge_events(table, leader);
 	}
-	charge_column(table, PERF_CGROUP_TIME_ENABLED, leader->total_time_enabled);
-	charge_column(table, PERF_CGROUP_TIME_RUNNING, leader->total_time_running);
-
-	if (leader->state == PERF_EVENT_STATE_ACTIVE)
-		read_events(table, leader);
-	for (int column = PERF_CGROUP_FIRST_COUNT; column < table->nr_columns; column++) {
-		struct perf_event *event = table->events[column];
-
-		if (event)
-			charge_column(table, column, local64_read(&event->count));
-	}
-out:
 	table->running = table_row_of(table, css);
 	return read_clock;
 }
 
 /* Under this CPU's ctx->lock. */
-static void switch_all(struct cgroup_subsys_state *css)
+static __always_inline void switch_all(struct cgroup_subsys_state *css)
 {
 	struct perf_cgroup_table *table;
 	bool read_clock = true;
