@@ -202,7 +202,7 @@ static int test__errors(struct test_suite *test __maybe_unused, int subtest __ma
 		{ "cgroup ", "> /", "only == or !=" },
 		{ "!(", "addr & 8)", "cannot be negated" },
 		{ "((((((((((((((((((((((((((((((((", "(cpu == 1", "nest at most" },
-		{ "", "(ip>1&&ip>2&&ip>3&&ip>4)||(ip<1&&ip<2&&ip<3&&ip<4)", "too many terms" },
+		{ "", "(ip>1&&ip>2&&ip>3)||(ip<1&&ip<2&&ip<3)||(id>1&&id>2)", "too many terms" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(errors); i++) {

@@ -62,17 +62,16 @@ keeps()
 		}' cases all
 }
 
-# A waiter has its lock for an instant, and spins for it for a dozen periods.
+# A waiter does hold its lock in the end, but only for the last steps of these functions.
 spinners_are_not_holders()
 {
-	awk '$1 ~ /^w/ && $2 == "named" { kept[$1]++ }
-	     $1 ~ /^w/ && $2 == "not-named" && $3 ~ /spin|_lock_slowpath|osq_lock/ { spun++ }
+	awk '$1 !~ /^w/ { next }
+	     $2 == "named" { elsewhere = elsewhere " " $3 }
+	     $3 ~ /spin_on_owner|optimistic_spin|osq_lock|slowpath|slowlock/ { n[$2]++ }
 	     END {
-		for (waiter in kept)
-			if (kept[waiter] > 2)
-				failed = waiter
-		print spun + 0 " samples of spinning waiters were dropped"
-		exit failed || spun < 20
+		printf "spinning waiters: %d kept, %d dropped\n", n["named"], n["not-named"]
+		print "all kept in waiters:" elsewhere
+		exit n["not-named"] < 20 || n["named"] > 0.02 * n["not-named"]
 	     }' all
 }
 

@@ -96,28 +96,35 @@ both()
 }
 
 # Print a line per sample in perf.data: command, event, and the functions of its chain.
+# It ends in [cut] if the unwinder stopped short of the kernel's entry, as it can in a
+# hook's trampoline or a retpoline.
 samples()
 {
 	perf script -i perf.data -F comm,event,ip,sym --no-demangle --no-inline 2>script.err | awk '
+		function flush() {
+			if (line)
+				print line (cut ? " [cut]" : "")
+			cut = 0
+		}
+		/^\t/ && $1 ~ /^ffff/ { cut = $2 !~ /^(entry_|asm_|ret_from_fork|common_startup)/ }
 		/^\t/ { line = line " " $2; next }
 		NF {
-			if (line)
-				print line
+			flush()
 			sub(/:$/, "", $2)
 			line = $1 " " $2 (NF > 3 ? " " $4 : "")
 		}
-		END { if (line) print line }'
+		END { flush() }'
 }
 
 # by_chain EVENT HOLDERS INSIDE: judge the file "all" by what the kernel's source
 # says. The lock is taken only below HOLDERS, and is always held below INSIDE.
-# The unwinder stops in a hook's trampoline, so a few chains tell nothing.
+# A few chains are cut, and tell nothing.
 by_chain()
 {
 	awk -v event="$1" -v holders=" ($2)[. ]" -v inside=" ($3)[. ]" '
 		{ $0 = $0 " " }
 		$2 == event { kept++; kept_inside += $0 ~ inside }
-		$2 == event && $3 == "[unknown]" && !/do_syscall_64/ { cut++; next }
+		$2 == event && $0 !~ holders && /\[cut\]/ { cut++; next }
 		$2 == event && $0 !~ holders { if (!stray++) print }
 		$2 == "not-" event { dropped++; dropped_inside += $0 ~ inside }
 		END {

@@ -18,7 +18,7 @@ record_job uts_sem hostname 1
 check uts_sem by_chain uts_sem '_+[a-z0-9]+_sys_(newuname|sethostname)|copy_utsname' \
 	'uts_proc_notify|proc_sys_poll_notify|__wake_up [a-z0-9_]*sys_sethostname'
 
-record_job tasklist_lock wait 1
+record_job tasklist_lock wait 2
 check tasklist_lock by_chain tasklist_lock '(__)?do_wait|copy_process|do_exit' wait_consider_task
 
 record_job cgroup_mutex cgroup 1

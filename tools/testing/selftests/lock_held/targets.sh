@@ -27,7 +27,7 @@ default_event()
 	"${record[@]}" -g -F 500 --filter 'lock_held(cgroup_mutex)' -p $busy -- sleep 2 \
 		2>record.err || fail "perf failed" record.err || return
 	samples >all
-	has all css_populate_dir && ! grep -vE "$cgroup_holders" all
+	has all css_populate_dir && ! grep -vE "$cgroup_holders|\[cut\]" all
 }
 
 # Creating a cgroup's files needs the mutex, and looking up its path does not.

@@ -21,7 +21,7 @@
 
 #include "../kselftest.h"
 
-#define CHILDREN	30
+#define CHILDREN	100
 #define POLLERS		20
 
 static void rename_host(void)

@@ -158,7 +158,8 @@ static const struct test_case {
 
 /*
  * An emulated CPU can be away, or behind with its timers, for longer than a burn
- * should take. So burns are measured as samples are: in interrupts of the task.
+ * should take. So burns are measured as samples are: by the time that the task
+ * ran, and the interrupts that it took.
  */
 struct pulse {
 	struct hrtimer timer;
@@ -178,9 +179,11 @@ static enum hrtimer_restart beat(struct hrtimer *timer)
 
 static __always_inline void burn(struct pulse *pulse)
 {
+	u64 until = READ_ONCE(current->se.sum_exec_runtime) + BURN_PULSES * PULSE_NS;
 	unsigned int start = READ_ONCE(pulse->count);
 
-	while (READ_ONCE(pulse->count) - start < BURN_PULSES) {
+	while (READ_ONCE(pulse->count) - start < BURN_PULSES ||
+	       READ_ONCE(current->se.sum_exec_runtime) < until) {
 		for (int i = 0; i < 20000; i++)
 			barrier();
 		cpu_relax();
