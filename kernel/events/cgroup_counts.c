@@ -145,10 +145,11 @@ static void charge_and_call(void *info)
 	struct table_call *call = info;
 	struct perf_cgroup_table *table = call->table;
 
-	guard(raw_spinlock)(&table->ctx->lock);
+	raw_spin_lock(&table->ctx->lock);
 	charge(table, per_cpu(running_css, table->cpu), true);
 	if (call->then)
 		call->then(table, call->data);
+	raw_spin_unlock(&table->ctx->lock);
 }
 
 /**
@@ -274,7 +275,7 @@ static void start_table(void *info)
 	struct perf_event *leader = info;
 	struct perf_cgroup_table *table = leader->cgroup_table;
 
-	guard(raw_spinlock)(&table->ctx->lock);
+	raw_spin_lock(&table->ctx->lock);
 	/* If current is being moved, the other tables have yet to hear of it. */
 	switch_all(css);
 	table->nr_columns = PERF_CGROUP_FIRST_COUNT;
@@ -282,6 +283,7 @@ static void start_table(void *info)
 	table->running = table_row_of(table, css);
 	__this_cpu_write(tables_ctx, table->ctx);
 	hlist_add_head(&table->cpu_node, this_cpu_ptr(&perf_cgroup_tables));
+	raw_spin_unlock(&table->ctx->lock);
 }
 
 /**

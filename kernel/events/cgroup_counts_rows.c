@@ -53,17 +53,12 @@ void perf_cgroup_rows_free(struct list_head *rows)
 	}
 }
 
-/* Keep switches out, if they know of the table yet. */
-static void lock_table(struct perf_cgroup_table *table)
+/* The lock that keeps switches out. Until the leader joins there are none to keep out. */
+static raw_spinlock_t *switch_lock(struct perf_cgroup_table *table)
 {
-	if (table->ctx)
-		raw_spin_lock_irq(&table->ctx->lock);
-}
+	static DEFINE_RAW_SPINLOCK(not_joined);
 
-static void unlock_table(struct perf_cgroup_table *table)
-{
-	if (table->ctx)
-		raw_spin_unlock_irq(&table->ctx->lock);
+	return table->ctx ? &table->ctx->lock : &not_joined;
 }
 
 static int make_slot(struct perf_cgroup_table *table, unsigned int id)
@@ -79,19 +74,19 @@ static int make_slot(struct perf_cgroup_table *table, unsigned int id)
 	if (table->slots)
 		memcpy(slots, table->slots, table->nr_slots * sizeof(*slots));
 
-	lock_table(table);
+	raw_spin_lock_irq(switch_lock(table));
 	swap(table->slots, slots);
 	table->nr_slots = nr;
-	unlock_table(table);
+	raw_spin_unlock_irq(switch_lock(table));
 	kvfree(slots);
 	return 0;
 }
 
 static void set_slot(struct perf_cgroup_table *table, unsigned int id, struct cgroup_row *row)
 {
-	lock_table(table);
+	raw_spin_lock_irq(switch_lock(table));
 	table->slots[id] = row;
-	unlock_table(table);
+	raw_spin_unlock_irq(switch_lock(table));
 }
 
 static struct cgroup_row *add_row(struct perf_cgroup_table *table, u64 id,
@@ -273,10 +268,10 @@ static void remove_cgroup(struct perf_cgroup_table *table, unsigned int id)
 	struct cgroup_row *row = table->slots[id];
 	bool running;
 
-	lock_table(table);
+	raw_spin_lock_irq(switch_lock(table));
 	table->slots[id] = NULL;
 	running = table->running == row;
-	unlock_table(table);
+	raw_spin_unlock_irq(switch_lock(table));
 	if (row == table_outside(table))
 		return;
 
