@@ -44,8 +44,8 @@ in_index()
 # Whatever an editor did to the ends of the lines, or put before the first.
 series_lines()
 {
-	sed -e '1s/^\xef\xbb\xbf//' -e 's/[[:space:]]*$//' -e '$G' "$patches/series" |
-		tr '\r' '\n'
+	printf '%s\n' "$(<"$patches/series")" |
+		sed -e '1s/^\xef\xbb\xbf//' -e 's/[[:space:]]*$//' | tr '\r' '\n'
 }
 
 # A line "NAME # unless FILE has TEXT" is for a fix that some bases have already.

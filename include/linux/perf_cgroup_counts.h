@@ -66,6 +66,6 @@ static inline void perf_cgroup_counts_switch(struct task_struct *task) { }
 #define counts_by_cgroup(event)	((event)->attr.read_format & PERF_FORMAT_EXTRA)
 
 /* In kernel/events/core.c. */
-void perf_event_update_time_now(struct perf_event *event, bool read_clock);
+void perf_event_update_ctx_time(struct perf_event *event);
 
 #endif /* _LINUX_PERF_CGROUP_COUNTS_H */

@@ -99,7 +99,7 @@ static __always_inline bool charge(struct perf_cgroup_table *table,
 	/* Without it the others go their own ways, and its times would not be theirs. */
 	if (likely(leader)) {
 		if (read_clock && leader->attach_state & PERF_ATTACH_CONTEXT) {
-			perf_event_update_time_now(leader, true);
+			perf_event_update_ctx_time(leader);
 			read_clock = false;
 		}
 		charge_events(table, leader);
