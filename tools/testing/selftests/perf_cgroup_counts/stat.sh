@@ -81,6 +81,24 @@ comes_and_goes()
 	has seen '^\.{2,}[.0]*N[.0N]*\.{4,}$'
 }
 
+# Vendor metrics need a real PMU. So pose as a Skylake whose SMI count is the TSC.
+vendor_metric()
+{
+	local aliases=/sys/bus/event_source/devices/msr/events status=0
+	local -x PERF_CPUID=GenuineIntel-6-55-4
+
+	mkdir -p events && cp $aliases/tsc events/smi && mount --bind events $aliases || return
+	same_layout -x , -M smi_num && has new 'st/b.*smi_num' &&
+		perf stat -a -x , -M smi_num --all-cgroups -I 200 -o new -- \
+			sh -c "mkdir $top/x; sh in x; sleep 0.5; rmdir $top/x; sleep 1" &&
+		# This metric is the count itself, so each must be its own cgroup's.
+		awk -F, '/smi_num/ { wrong += $2 != $(NF - 1) + 0; x += $5 == "st/x" && $2 > 0 }
+			 END { exit wrong || !x }' new || status=1
+	((status == 0)) || head -n 12 new
+	umount $aliases
+	return $status
+}
+
 odd_names()
 {
 	local name=$'a,b;"c"\\d\\101\té\xff' status=0
@@ -146,6 +164,11 @@ else
 	check "the same layout with --per-socket" same_layout --per-socket -e cpu-clock,page-faults
 	check "the same layout with --metric-only" same_layout --metric-only \
 		-e cpu-clock,page-faults
+	if [[ -e /sys/bus/event_source/devices/msr/events/tsc ]]; then
+		check "a metric from the vendor tables" vendor_metric
+	else
+		ktap_test_skip "a metric from the vendor tables needs the msr PMU"
+	fi
 	check "-I adds up" intervals_add_up
 	check "a short-lived cgroup, and an idle one" short_lived
 	check "-I follows a cgroup as it comes and goes" comes_and_goes
