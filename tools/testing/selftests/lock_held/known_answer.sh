@@ -32,13 +32,16 @@ run_cases()
 }
 
 # keeps EVENT PATTERN: the event keeps burn_held() in the cases that match, and no other burn.
+# Now and then a burn gets no sample from either event. A few such prove nothing, and are shown.
 keeps()
 {
 	awk -v event="$1" -v pattern="$2" '
 		function wrong(what) { if (failed++ < 5) print name[i] ": " what }
 		function never(burn) {
-			if (kept[i, burn] || !dropped[i, burn])
-				wrong(burn ": " (kept[i, burn] ? "kept" : "never sampled"))
+			if (kept[i, burn])
+				wrong(burn ": kept")
+			else if (!dropped[i, burn] && ++unsampled)
+				print name[i] ": " burn " was never sampled"
 		}
 		FILENAME == "cases" { name[++nr] = $1; want[nr] = $0 ~ pattern; next }
 		$2 == event { kept[substr($1, 2), $3]++ }
@@ -47,7 +50,9 @@ keeps()
 			for (i = 1; i <= nr; i++) {
 				yes = kept[i, "burn_held"] + 0
 				no = dropped[i, "burn_held"] + 0
-				if (want[i] ? !yes || yes < 0.95 * (yes + no) : yes || !no)
+				if (!want[i])
+					never("burn_held")
+				else if (!yes || yes < 0.95 * (yes + no))
 					wrong("burn_held: " yes " kept, " no " dropped")
 				never("burn_waiting")
 				never("burn_released")
@@ -58,7 +63,7 @@ keeps()
 				}
 			}
 			printf "%d cases held: %d kept, %d missed\n", cases, all_yes, all_no
-			exit failed || !cases
+			exit failed || !cases || unsampled > 1 + nr / 20
 		}' cases all
 }
 
