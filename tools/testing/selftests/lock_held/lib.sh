@@ -1,60 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2034
-# What the shell tests of perf share. They run as root, with the perf to test on PATH.
+# What the tests of lock terms share.
 
-here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
-# shellcheck source=/dev/null
-. "$here/../kselftest/ktap_helpers.sh"
+. "$(dirname "${BASH_SOURCE[0]}")/../kselftest/perf_helpers.sh"
 
-# These two are for builds outside the tree.
-module=${SELFTEST_MODULES:-$here/test_modules}/lock_held_test.ko
-workload=${SELFTEST_PROGRAMS:-$here/..}/lock_held/workload
+module=${SELFTEST_MODULES:-$selftests/lock_held/test_modules}/lock_held_test.ko
+workload=$programs/lock_held/workload
 control=/sys/kernel/debug/lock_held
-# Without build ids and BPF side band, perf starts in half the time.
-record=(perf record -o perf.data -B -N --no-bpf-event)
-
-ktap_print_header
-if ((EUID)); then
-	ktap_skip_all "needs root"
-	exit "$KSFT_SKIP"
-fi
-scratch=$(mktemp -d)
-cd "$scratch" || exit
-trap 'rm -rf "$scratch"; [[ ! -d $control ]] || rmmod lock_held_test' EXIT
-
-# check NAME COMMAND...: one test. Its output is shown as comments.
-check()
-{
-	local status=0
-
-	"${@:2}" >"$scratch/check.out" 2>&1 || status=$?
-	sed 's/^/# /' "$scratch/check.out"
-	if ((status)); then
-		ktap_test_fail "$1"
-	else
-		ktap_test_pass "$1"
-	fi
-}
-
-finish()
-{
-	ktap_set_plan $((KTAP_TESTNO - 1))
-	ktap_finished
-}
-
-# fail MESSAGE [FILE...]
-fail()
-{
-	echo "$1"
-	(($# == 1)) || cat "${@:2}"
-	return 1
-}
-
-# has FILE PATTERN
-has()
-{
-	grep -qE -- "$2" "$1" || fail "expected /$2/ in:" "$1"
-}
 
 load_module()
 {
@@ -63,23 +15,7 @@ load_module()
 		exit "$KSFT_SKIP"
 	fi
 	insmod "$module" || exit
-}
-
-# with_sysctl NAME VALUE COMMAND...
-with_sysctl()
-{
-	local old status=0
-
-	old=$(cat "/proc/sys/$1")
-	echo "$2" >"/proc/sys/$1"
-	"${@:3}" || status=$?
-	echo "$old" >"/proc/sys/$1"
-	return $status
-}
-
-is_rt()
-{
-	[[ $(uname -v) == *PREEMPT_RT* ]]
+	trap 'rm -rf "$scratch"; [[ ! -d $control ]] || rmmod lock_held_test' EXIT
 }
 
 # The number of kernel functions that have a hook on them.
@@ -118,13 +54,14 @@ samples()
 
 # by_chain EVENT HOLDERS INSIDE: judge the file "all" by what the kernel's source
 # says. The lock is taken only below HOLDERS, and is always held below INSIDE.
-# A few chains are cut, and tell nothing.
+# A few chains are cut, and tell nothing. Nor does that of a work function that
+# ends in a tail call of mutex_unlock(), as its own frame is gone by then.
 by_chain()
 {
 	awk -v event="$1" -v holders=" ($2)[. ]" -v inside=" ($3)[. ]" '
 		{ $0 = $0 " " }
 		$2 == event { kept++; kept_inside += $0 ~ inside }
-		$2 == event && $0 !~ holders && /\[cut\]/ { cut++; next }
+		$2 == event && $0 !~ holders && /\[cut\]| mutex_unlock process_one_work / { cut++; next }
 		$2 == event && $0 !~ holders { if (!stray++) print }
 		$2 == "not-" event { dropped++; dropped_inside += $0 ~ inside }
 		END {

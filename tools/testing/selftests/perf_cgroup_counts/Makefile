@@ -6,6 +6,7 @@ LDLIBS += -lpthread
 TEST_GEN_PROGS := counts stress
 TEST_GEN_FILES := example
 TEST_PROGS := stat.sh
+TEST_INCLUDES := ../kselftest/perf_helpers.sh
 TEST_GEN_MODS_DIR := test_modules
 LOCAL_HDRS := counts.h
 

@@ -2,10 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0
 # perf stat --shared-counters and --all-cgroups, against --for-each-cgroup.
 
-# shellcheck source=../lock_held/lib.sh
-. "$(dirname "$0")/../lock_held/lib.sh"
+. "$(dirname "$0")/../kselftest/perf_helpers.sh"
 
-example=${SELFTEST_PROGRAMS:-$here/..}/perf_cgroup_counts/example
+example=$programs/perf_cgroup_counts/example
 top=/sys/fs/cgroup/st
 echo +pids >/sys/fs/cgroup/cgroup.subtree_control
 mkdir -p $top/{a/1,b,idle} || exit

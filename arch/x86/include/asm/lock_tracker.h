@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Calls to the lock tracker that clobber no register. With ordinary ones, the
+ * compiler saves registers on entry to each lock function, also while the
+ * tracker is off.
+ */
+#ifndef _ASM_X86_LOCK_TRACKER_H
+#define _ASM_X86_LOCK_TRACKER_H
+
+#include <linux/stringify.h>
+#include <asm/asm.h>
+
+#if __has_attribute(__zero_call_used_regs__)
+#define __lock_tracker_abi \
+	__attribute__((__no_caller_saved_registers__, __zero_call_used_regs__("skip")))
+#else
+#define __lock_tracker_abi	__attribute__((__no_caller_saved_registers__))
+#endif
+
+#define arch_lock_tracker_call(function, lock, hold)					\
+	asm volatile("push %%rdi\n\t"							\
+		     "lea %c[bits](, %%rdi, %c[scale]), %%rdi\n\t"			\
+		     "call " __stringify(function) "\n\t"				\
+		     "pop %%rdi"							\
+		     : ASM_CALL_CONSTRAINT						\
+		     : "D" (lock), [bits] "i" (hold), [scale] "i" (1 << LOCK_TRACKER_SHIFT)	\
+		     : "cc", "memory")
+
+#endif /* _ASM_X86_LOCK_TRACKER_H */

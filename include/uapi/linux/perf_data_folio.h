@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/* The folio behind a sample's data address. See Documentation/holdfast/page-sizes.rst. */
+#ifndef _UAPI_LINUX_PERF_DATA_FOLIO_H
+#define _UAPI_LINUX_PERF_DATA_FOLIO_H
+
+/*
+ * For perf_event_attr.sample_type, together with PERF_SAMPLE_DATA_PAGE_SIZE. It
+ * adds a u64 at the very end of PERF_RECORD_SAMPLE: a size in bytes plus a type.
+ */
+#define PERF_SAMPLE_DATA_FOLIO		(1ULL << 63)
+
+/* Bits 8 to 11 are reserved. */
+#define PERF_FOLIO_SIZE(value)		((value) & ~0xfffULL)
+#define PERF_FOLIO_TYPE(value)		((value) & 0xff)
+
+/**
+ * enum perf_folio_type - what is mapped at the address
+ * @PERF_FOLIO_NONE: nothing: it is unmapped, untouched, swapped out or being
+ *		     migrated, or the sample has no address. The size is 0.
+ * @PERF_FOLIO_UNKNOWN: it changed while it was read. The size is 0.
+ * @PERF_FOLIO_ANON: anonymous memory
+ * @PERF_FOLIO_FILE: the page cache, or a driver's page that poses as part of it
+ * @PERF_FOLIO_SHMEM: tmpfs or shared anonymous memory
+ * @PERF_FOLIO_HUGETLB: a hugetlb page, private or shared
+ * @PERF_FOLIO_ZERO: the zero page, small or huge
+ * @PERF_FOLIO_OTHER: a kernel address, or a driver's or device's memory. The size
+ *		      is 0 if the mapping has no folio behind it, and for a kernel
+ *		      address unless the event samples the kernel and caught it running.
+ */
+enum perf_folio_type {
+	PERF_FOLIO_NONE		= 0,
+	PERF_FOLIO_UNKNOWN	= 1,
+	PERF_FOLIO_ANON		= 2,
+	PERF_FOLIO_FILE		= 3,
+	PERF_FOLIO_SHMEM	= 4,
+	PERF_FOLIO_HUGETLB	= 5,
+	PERF_FOLIO_ZERO		= 6,
+	PERF_FOLIO_OTHER	= 7,
+};
+
+#endif /* _UAPI_LINUX_PERF_DATA_FOLIO_H */

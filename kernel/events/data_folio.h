@@ -1,0 +1,177 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * PERF_SAMPLE_DATA_FOLIO: from a leaf of perf_get_pgtable_size()'s walk to its folio.
+ *
+ * All of this runs with IRQs off, in any context up to NMI. That keeps the page
+ * tables, but nothing keeps the folio: a reference would make a split or a
+ * migration fail, and dropping it could free the folio from NMI. So
+ * only the memmap is read, and the answer stands if neither the page's head nor
+ * the entry has changed afterwards.
+ *
+ * It is inline so that a walk with no @folio has none of it.
+ */
+#ifndef _KERNEL_EVENTS_DATA_FOLIO_H
+#define _KERNEL_EVENTS_DATA_FOLIO_H
+
+#include <linux/mm.h>
+#include <linux/pgtable.h>
+#include <uapi/linux/perf_data_folio.h>
+
+#ifdef CONFIG_PERF_DATA_FOLIO
+
+#define PERF_SAMPLE_EXTRA	PERF_SAMPLE_DATA_FOLIO
+
+/* The folio_test_*() of page flags can BUG on a page that has just become a tail. */
+static __always_inline u64 perf_folio_type(const struct folio *folio, unsigned long flags)
+{
+	unsigned long mapping = (unsigned long)READ_ONCE(folio->mapping);
+
+	/* This one reads page_type, and asserts nothing. */
+	if (folio_test_hugetlb(folio))
+		return PERF_FOLIO_HUGETLB;
+	/* A shared DAX page has PAGE_MAPPING_ANON's bit for another reason. */
+	if (data_race(is_zone_device_page(&folio->page)))
+		return PERF_FOLIO_OTHER;
+	if (mapping & PAGE_MAPPING_ANON)
+		return PERF_FOLIO_ANON;
+	if (!mapping || mapping & PAGE_MAPPING_FLAGS)
+		return is_huge_zero_folio(folio) ? PERF_FOLIO_ZERO : PERF_FOLIO_OTHER;
+	return flags & BIT(PG_swapbacked) ? PERF_FOLIO_SHMEM : PERF_FOLIO_FILE;
+}
+
+/*
+ * The direct map also covers offline memory, whose memmap is garbage and can go at
+ * any time. pfn_to_online_page() may take a reference, and so will not do.
+ */
+static __always_inline bool perf_folio_is_online(unsigned long pfn)
+{
+#ifdef CONFIG_MEMORY_HOTPLUG
+	struct mem_section *section = __pfn_to_section(pfn);
+
+	return online_section(section) && !online_device_section(section);
+#else
+	return true;
+#endif
+}
+
+/* A kernel mapping does not keep its page allocated, so that page can be anything. */
+static __always_inline u64 perf_folio_of_pfn(unsigned long pfn, unsigned long addr)
+{
+	bool user = addr < TASK_SIZE_MAX;
+	const struct folio *folio;
+	const struct page *page;
+	unsigned long flags, index;
+	unsigned int order = 0;
+	u64 type;
+
+	if (!pfn_valid(pfn) || (!user && !perf_folio_is_online(pfn)))
+		return PERF_FOLIO_OTHER;
+	page = pfn_to_page(pfn);
+	folio = page_folio(page);
+
+	/* A folio is aligned to its size, so its head's pfn lacks the bits of @index. */
+	index = page - &folio->page;
+	if (unlikely(index & ~pfn))
+		return PERF_FOLIO_UNKNOWN;
+
+	flags = READ_ONCE(folio->flags);
+	if (flags & BIT(PG_head))
+		order = READ_ONCE(folio->_flags_1) & 0xff;
+	type = user ? perf_folio_type(folio, flags) : PERF_FOLIO_OTHER;
+
+	/* A split gives the tails their new heads before it changes the old head. */
+	smp_rmb();
+	if (unlikely(page_folio(page) != folio ||
+		     (READ_ONCE(folio->flags) ^ flags) & BIT(PG_head) ||
+		     order >= 64 - PAGE_SHIFT || (u64)index >> order))
+		return PERF_FOLIO_UNKNOWN;
+	return (u64)PAGE_SIZE << order | type;
+}
+
+/* A special entry's struct page, if there is one, is not the mapping's to look at. */
+static __always_inline void perf_folio_of_pte(u64 *folio, pte_t *ptep, pte_t pte,
+					      unsigned long addr)
+{
+	unsigned long pfn = pte_pfn(pte);
+
+	if (!folio || !pte_present(pte))
+		return;
+	if (unlikely(pte_special(pte))) {
+		*folio = is_zero_pfn(pfn) ? PAGE_SIZE | PERF_FOLIO_ZERO : PERF_FOLIO_OTHER;
+		return;
+	}
+	*folio = perf_folio_of_pfn(pfn, addr);
+
+	/* The accessed and dirty bits may come and go. */
+	pte = ptep_get_lockless(ptep);
+	if (unlikely(!pte_present(pte) || pte_pfn(pte) != pfn))
+		*folio = PERF_FOLIO_UNKNOWN;
+}
+
+static __always_inline void perf_folio_of_pmd(u64 *folio, pmd_t *pmdp, pmd_t pmd,
+					      unsigned long addr)
+{
+	unsigned long pfn = pmd_pfn(pmd);
+
+	if (!folio)
+		return;
+	if (unlikely(pmd_special(pmd))) {
+		*folio = is_huge_zero_pmd(pmd) ? PMD_SIZE | PERF_FOLIO_ZERO : PERF_FOLIO_OTHER;
+		return;
+	}
+	*folio = perf_folio_of_pfn(pfn + PHYS_PFN(addr & ~PMD_MASK), addr);
+
+	pmd = pmdp_get_lockless(pmdp);
+	if (unlikely(!pmd_present(pmd) || !pmd_leaf(pmd) || pmd_pfn(pmd) != pfn))
+		*folio = PERF_FOLIO_UNKNOWN;
+}
+
+static __always_inline void perf_folio_of_pud(u64 *folio, pud_t *pudp, pud_t pud,
+					      unsigned long addr)
+{
+	unsigned long pfn = pud_pfn(pud);
+
+	if (!folio)
+		return;
+	if (unlikely(pud_special(pud))) {
+		*folio = PERF_FOLIO_OTHER;
+		return;
+	}
+	*folio = perf_folio_of_pfn(pfn + PHYS_PFN(addr & ~PUD_MASK), addr);
+
+	pud = pudp_get(pudp);
+	if (unlikely(!pud_present(pud) || !pud_leaf(pud) || pud_pfn(pud) != pfn))
+		*folio = PERF_FOLIO_UNKNOWN;
+}
+
+/*
+ * The folio at an address of the direct map tells where in physical memory a
+ * process's own pages are. Software events share their sample data, so ask the
+ * registers as well as the event.
+ */
+static __always_inline bool perf_folio_is_secret(struct perf_event *event, struct pt_regs *regs,
+						 unsigned long addr)
+{
+	return unlikely(addr >= TASK_SIZE_MAX) && (event->attr.exclude_kernel || user_mode(regs));
+}
+
+#else /* !CONFIG_PERF_DATA_FOLIO */
+
+#define PERF_SAMPLE_EXTRA	0ULL
+
+static inline void perf_folio_of_pte(u64 *folio, pte_t *ptep, pte_t pte, unsigned long addr) { }
+static inline void perf_folio_of_pmd(u64 *folio, pmd_t *pmdp, pmd_t pmd, unsigned long addr) { }
+static inline void perf_folio_of_pud(u64 *folio, pud_t *pudp, pud_t pud, unsigned long addr) { }
+
+static inline bool perf_folio_is_secret(struct perf_event *event, struct pt_regs *regs,
+					unsigned long addr)
+{
+	return true;
+}
+
+#endif /* CONFIG_PERF_DATA_FOLIO */
+
+/* The bit if @sample_type has it and it is configured in. */
+#define perf_wants_folio(sample_type)	((sample_type) & PERF_SAMPLE_EXTRA)
+
+#endif /* _KERNEL_EVENTS_DATA_FOLIO_H */

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * How user space gets at the lock tracker. It is on while an event of the
+ * "lock_tracker" PMU is open, so it goes off however its user ends. Such an event
+ * counts the acquisitions that did not fit. BPF programs read the lists.
+ */
+#include <linux/btf.h>
+#include <linux/btf_ids.h>
+#include <linux/capability.h>
+#include <linux/mutex.h>
+#include <linux/perf_event.h>
+
+#include "lock_tracker.h"
+
+static DEFINE_MUTEX(users_mutex);
+static unsigned int users;
+
+/* Sleeps, with no perf lock held. */
+static void tracker_event_destroy(struct perf_event *event)
+{
+	guard(mutex)(&users_mutex);
+	if (!--users)
+		lock_tracker_off();
+}
+
+/* Sleeps. An inherited event would keep the tracker on for the children. */
+static int tracker_event_init(struct perf_event *event)
+{
+	if (event->attr.type != event->pmu->type)
+		return -ENOENT;
+	if (event->attr.config || event->attr.inherit || is_sampling_event(event))
+		return -EINVAL;
+	if (!perfmon_capable())
+		return -EACCES;
+
+	guard(mutex)(&users_mutex);
+	if (!users++)
+		lock_tracker_on();
+	local64_set(&event->hw.prev_count, lock_tracker_overflows());
+	event->destroy = tracker_event_destroy;
+	return 0;
+}
+
+/* Any context. The count is the machine's since the open, wherever the event runs. */
+static void tracker_event_read(struct perf_event *event)
+{
+	u64 now = lock_tracker_overflows();
+
+	local64_add(now - local64_xchg(&event->hw.prev_count, now), &event->count);
+}
+
+/* These run with IRQs off at each context switch, and so do not sum over the CPUs. */
+static int tracker_event_add(struct perf_event *event, int flags)
+{
+	return 0;
+}
+
+static void tracker_event_nop(struct perf_event *event, int flags)
+{
+}
+
+static struct pmu tracker_pmu = {
+	.task_ctx_nr	= perf_sw_context,
+	.capabilities	= PERF_PMU_CAP_NO_INTERRUPT,
+	.event_init	= tracker_event_init,
+	.add		= tracker_event_add,
+	.del		= tracker_event_nop,
+	.start		= tracker_event_nop,
+	.stop		= tracker_event_nop,
+	.read		= tracker_event_read,
+};
+
+__bpf_kfunc_start_defs();
+
+/**
+ * bpf_lock_tracker_read - the locks that the current context holds
+ * @holds: an array of struct lock_tracker_hold, filled in outermost first
+ * @holds__sz: its size in bytes
+ *
+ * Context: any. The caller needs an event of the PMU open for as long as it asks.
+ * Return: the number of holds.
+ */
+__bpf_kfunc int bpf_lock_tracker_read(void *holds, u32 holds__sz)
+{
+	return lock_tracker_read(holds, holds__sz / sizeof(struct lock_tracker_hold));
+}
+
+__bpf_kfunc_end_defs();
+
+BTF_KFUNCS_START(tracker_kfunc_ids)
+BTF_ID_FLAGS(func, bpf_lock_tracker_read)
+BTF_KFUNCS_END(tracker_kfunc_ids)
+
+static const struct btf_kfunc_id_set tracker_kfuncs = {
+	.owner	= THIS_MODULE,
+	.set	= &tracker_kfunc_ids,
+};
+
+static int __init lock_tracker_perf_init(void)
+{
+	return register_btf_kfunc_id_set(BPF_PROG_TYPE_PERF_EVENT, &tracker_kfuncs) ?:
+	       perf_pmu_register(&tracker_pmu, "lock_tracker", -1);
+}
+late_initcall(lock_tracker_perf_init);

@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034
+# What the shell tests of perf share. They run as root, with the perf to test on PATH,
+# in a scratch directory.
+
+selftests=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# shellcheck source=/dev/null
+. "$selftests/kselftest/ktap_helpers.sh"
+
+# For builds outside the tree.
+programs=${SELFTEST_PROGRAMS:-$selftests}
+# Without build ids and BPF side band, perf starts in half the time.
+record=(perf record -o perf.data -B -N --no-bpf-event)
+
+ktap_print_header
+if ((EUID)); then
+	ktap_skip_all "needs root"
+	exit "$KSFT_SKIP"
+fi
+scratch=$(mktemp -d)
+cd "$scratch" || exit
+trap 'rm -rf "$scratch"' EXIT
+
+# check NAME COMMAND...: one test. Its output is shown as comments.
+check()
+{
+	local status=0
+
+	"${@:2}" >"$scratch/check.out" 2>&1 || status=$?
+	sed 's/^/# /' "$scratch/check.out"
+	if ((status)); then
+		ktap_test_fail "$1"
+	else
+		ktap_test_pass "$1"
+	fi
+}
+
+finish()
+{
+	ktap_set_plan $((KTAP_TESTNO - 1))
+	ktap_finished
+}
+
+# fail MESSAGE [FILE...]
+fail()
+{
+	echo "$1"
+	(($# == 1)) || cat "${@:2}"
+	return 1
+}
+
+# has FILE PATTERN
+has()
+{
+	grep -qE -- "$2" "$1" || fail "expected /$2/ in:" "$1"
+}
+
+# with_sysctl NAME VALUE COMMAND...
+with_sysctl()
+{
+	local old status=0
+
+	old=$(cat "/proc/sys/$1")
+	echo "$2" >"/proc/sys/$1"
+	"${@:3}" || status=$?
+	echo "$old" >"/proc/sys/$1"
+	return $status
+}
+
+is_rt()
+{
+	[[ $(uname -v) == *PREEMPT_RT* ]]
+}

@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: GPL-2.0
+# The tree's one new header is found after the system's.
+CFLAGS += -O2 -Wall $(KHDR_INCLUDES) -idirafter $(top_srcdir)/include/uapi
+LDLIBS += -lpthread
+
+TEST_GEN_PROGS := sizes race
+TEST_GEN_FILES := mixed
+TEST_PROGS := perf.sh
+TEST_INCLUDES := ../kselftest/perf_helpers.sh
+LOCAL_HDRS := memory.h sampler.h
+
+include ../lib.mk

@@ -1,0 +1,197 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# perf's side of folio sizes, on a program whose faults are known.
+
+. "$(dirname "$0")/../kselftest/perf_helpers.sh"
+
+mixed=$programs/perf_data_folio/mixed
+faults=(-e minor-faults:u -c 1 --data-folio-size)
+all='1 2M 2M anon,4 4K 4K anon,3 4K 64K anon'
+
+refused()
+{
+	echo kept >perf.data
+	! "${record[@]}" "${faults[@]}" -- true 2>record.err &&
+		has record.err CONFIG_PERF_DATA_FOLIO && has record.err --data-page-size &&
+		has perf.data '^kept$' && "${record[@]}" -e minor-faults --data-page-size -- true
+}
+
+if ! zgrep -qx CONFIG_PERF_DATA_FOLIO=y /proc/config.gz 2>/dev/null; then
+	check "a kernel without the field is named as the cause" refused
+finish
+fi
+
+# run OPTION...: record the program, and set $range to its mapping.
+run()
+{
+	"${record[@]}" "${faults[@]}" "$@" -- "$mixed" 2>record.err ||
+		fail "perf failed" record.err || return
+	range=$(sed -n 's/^mapping //p' record.err)
+}
+
+# script_shows WANT [FILE]: the samples in the mapping, counted by sizes and type.
+script_shows()
+{
+	local got
+
+	got=$(perf script -i "${2:-perf.data}" -F addr,data_page_size,data_folio_size,data_folio_type |
+		awk -v from="x${range%-*}" -v to="x${range#*-}" \
+			'"x" $1 >= from && "x" $1 < to { print $2, $3, $4 }' |
+		sort | uniq -c | sed 's/^ *//' | paste -sd,)
+	[[ $got == "$1" ]] || fail "expected '$1', got '$got'"
+}
+
+added_fields()
+{
+	perf script -i perf.data -F +data_folio_size,+data_folio_type >out &&
+		has out '^ *mixed .* minor-faults:u: .* 64K anon$'
+}
+
+# sorted COMMAND...: only the mapping has folios of 64K or anonymous ones of 2M.
+sorted()
+{
+	"$@" -i perf.data --stdio >out && has out '% +3 +(4K +)?64K +anon *$' &&
+		has out '% +1 +(2M +)?2M +anon *$'
+}
+
+summary()
+{
+	perf report -i "$1" --page-sizes >out &&
+		has out "^ +8 +12.5% +37.5% +50.0% +0.0% +[0-9]+ +mixed +$range //anon$"
+}
+
+dumps()
+{
+	perf report -i perf.data -D >out && (($(grep -c 'data folio: 64K anon' out) == 3)) &&
+		perf evlist -i perf.data -v >out && has out 'DATA_PAGE_SIZE\|DATA_FOLIO' &&
+		perf mem report -i perf.data -D --data-folio-size -x, >out &&
+		(($(grep -c ',64K,anon,' out) == 3))
+}
+
+piped()
+{
+	perf record -o - "${faults[@]}" -- "$mixed" 2>record.err | cat >pipe.data
+	range=$(sed -n 's/^mapping //p' record.err)
+	script_shows "$all" - < <(cat pipe.data) && summary - < <(cat pipe.data) &&
+		script_shows "$all" - < <(perf inject -b < <(cat pipe.data))
+}
+
+injected()
+{
+	run -g && perf inject -b -i perf.data -o injected.data && script_shows "$all" injected.data
+}
+
+# With call chains, each sample still counts once.
+children()
+{
+	perf report -i perf.data --stdio --children -g none -s data_folio_size >out &&
+		has out '^ +([0-9.]+%) +\1 +64K *$'
+}
+
+# Clearing one sample bit, as this term does, must not take the high ones along.
+with_other_fields()
+{
+	local faults=(-e 'minor-faults/time=0/u' -c 1 --data-folio-size)
+
+	run --call-graph dwarf,1024 --code-page-size && script_shows "$all"
+}
+
+filtered()
+{
+	run --filter "$1" && script_shows "$2"
+}
+
+# says PATTERN COMMAND...: it fails, and with that message.
+says()
+{
+	! "${@:2}" >out 2>&1 || fail "this succeeded: ${*:2}" out || return
+	has out "$1"
+}
+
+without_the_field()
+{
+	says 'please add --data-folio-size' "${record[@]}" -e minor-faults -d \
+		--filter 'd_foliosz > 0' -- true &&
+		"${record[@]}" -e minor-faults -d --data-page-size -- true &&
+		says 'Record with --data-folio-size' perf report -i perf.data --page-sizes &&
+		says 'Record with' perf report -i perf.data --stdio -s data_folio_type &&
+		says 'do not have DATA_FOLIO' perf script -i perf.data -F +data_folio_size
+}
+
+advice()
+{
+	local option
+
+	for option in --data-page-size --data-folio-size; do
+		"${record[@]}" -e page-faults $option -- true 2>out &&
+			has out 'Use minor-faults or major-faults' || return
+	done
+	run && ! grep major-faults record.err
+}
+
+# A stand-in for the PMU that perf mem looks for on each vendor, on software events.
+mem_record()
+{
+	local pmu
+
+	for pmu in cpu ibs_op; do
+		mkdir -p pmus/$pmu/{events,format}
+		echo 1 >pmus/$pmu/type
+		echo config:0-63 >pmus/$pmu/format/event
+		echo config1:0-15 >pmus/$pmu/format/ldlat
+		echo event=5 | tee pmus/$pmu/events/mem-{loads,stores} >/dev/null
+	done
+	unshare -m sh -c 'mount --bind pmus /sys/bus/event_source/devices &&
+		perf mem record --data-folio-size -o perf.data -B -N -- true' &&
+		perf evlist -i perf.data -v >out && has out 'ADDR.*DATA_PAGE_SIZE.*DATA_FOLIO'
+}
+
+# heap [VARIABLE=VALUE]: the row of awk's heap, which grows in many steps.
+heap()
+{
+	env "$@" "${record[@]}" -e minor-faults -c 1 --data-folio-size -- \
+		awk '{ n[$1]++ }' lines 2>/dev/null
+	perf report -i perf.data --page-sizes >out
+	grep -E '^#  *Samples|\[heap\]$' out >&2
+	grep '\[heap\]$' out | tr -d % | awk '{ print $1, int($2 + $3) } END { exit NR != 1 }'
+}
+
+# The case in Documentation/holdfast/page-sizes.rst. Each step must save faults.
+tuning()
+{
+	local setting=/sys/kernel/mm/transparent_hugepage/hugepages-64kB/enabled old steps
+
+	old=$(sed 's/.*\[\(.*\)\].*/\1/' $setting)
+	seq 100000 >lines
+	steps=$(echo never >$setting && heap && echo always >$setting && heap &&
+		heap GLIBC_TUNABLES=glibc.malloc.top_pad=1048576)
+	echo "$old" >$setting
+	awk 'NR == 1 && $2 || NR > 1 && ($1 >= faults || $2 <= large) { exit 1 }
+	     { faults = $1; large = $2 } END { if (NR != 3) exit 1 }' <<<"$steps"
+}
+
+run
+check "perf script" script_shows "$all"
+check "perf script -F +" added_fields
+check "perf report --sort" sorted perf report -n -s data_folio_size,data_folio_type
+check "perf mem report --sort" sorted perf mem report \
+	-s data_page_size,data_folio_size,data_folio_type
+check "perf mem report --data-folio-size" sorted perf mem report --data-folio-size -s data_page_size
+check "perf report --page-sizes" summary perf.data
+check "the dumps" dumps
+check "pipe mode" piped
+check "perf inject" injected
+check "perf report --children" children
+check "beside other fields" with_other_fields
+check "d_foliosz" filtered 'd_foliosz == 65536' '3 4K 64K anon'
+check "d_foliosz and d_pgsz" filtered 'd_foliosz == 4096 || d_pgsz > 4096' \
+	'1 2M 2M anon,4 4K 4K anon'
+# The fault is counted before the kernel lets go of the mapping's lock, an rwsem.
+check "d_foliosz and a lock that is held" filtered 'd_foliosz == 65536 && lock_held(rwsem)' \
+	'3 4K 64K anon'
+check "d_foliosz and a lock that is not" filtered 'd_foliosz == 65536 && lock_held(uts_sem)' ''
+check "data without the field is refused" without_the_field
+check "page-faults gets advice" advice
+check "perf mem record" mem_record
+check "the manual's tuning case" tuning
+finish
