@@ -110,7 +110,7 @@ static int parse_comparison(struct parser *p, struct perf_bpf_filter_expr *leaf)
 					 "expected a term, such as lock_held(mutex) or cpu == 1");
 	if (token != BFT_SAMPLE && !cgroup)
 		return filter_error__set(p->error, field,
-					 "'%.*s' is neither a sample field nor lock_held(); perf-record(1) lists them",
+					 "'%.*s' is neither a sample field, nor a field of the event, nor a lock term; perf-record(1) lists them",
 					 field_len, field);
 
 	op = skip_spaces(field + field_len);

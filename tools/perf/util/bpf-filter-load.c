@@ -8,6 +8,7 @@
 #include <linux/kernel.h>
 #include <linux/limits.h>
 #include <linux/list.h>
+#include <perf/cpumap.h>
 
 #include "util/debug.h"
 #include "util/evsel.h"
@@ -17,10 +18,26 @@
 
 #include "bpf_skel/sample_filter.skel.h"
 
+/* x86 counters interrupt by NMI, whose handlers run under rcu_read_lock(). */
+#if defined(__x86_64__)
+#define PMI_RCU_DEPTH	1
+#else
+#define PMI_RCU_DEPTH	0
+#endif
+
+/* Under --held-locks that is each event whose samples go past BPF. */
+bool perf_bpf_filter__writes_lists(struct evsel *evsel)
+{
+	return lock_terms__want_lists() && !evsel__is_dummy_event(evsel) &&
+	       !evsel__is_bpf_output(evsel) && !evsel__is_aux_event(evsel);
+}
+
 bool perf_bpf_filter__has_lock_term(struct evsel *evsel)
 {
 	struct perf_bpf_filter_expr *expr, *member;
 
+	if (perf_bpf_filter__writes_lists(evsel))
+		return true;
 	list_for_each_entry(expr, &evsel->bpf_filters, list) {
 		if (expr->term == PBF_TERM_LOCK_HELD)
 			return true;
@@ -35,7 +52,15 @@ bool perf_bpf_filter__has_lock_term(struct evsel *evsel)
 static void use_lock_maps(struct sample_filter_bpf *skel, bool use)
 {
 	bpf_map__set_autocreate(skel->maps.lock_lists, use);
-	bpf_map__set_autocreate(skel->maps.lock_stats, use);
+	bpf_map__set_autocreate(skel->maps.lock_shared, use);
+	bpf_map__set_autocreate(skel->maps.lock_sample, use);
+}
+
+static void write_lists(struct sample_filter_bpf *skel, bool write)
+{
+	skel->rodata->write_held_locks = write;
+	bpf_map__set_autocreate(skel->maps.held_output, write);
+	bpf_map__set_autocreate(skel->maps.held_record, write);
 }
 
 /* Without the lock maps, so that what is pinned is what every other perf pins. */
@@ -43,8 +68,10 @@ struct sample_filter_bpf *perf_bpf_filter__open(void)
 {
 	struct sample_filter_bpf *skel = sample_filter_bpf__open();
 
-	if (skel)
+	if (skel) {
 		use_lock_maps(skel, false);
+		write_lists(skel, false);
+	}
 	return skel;
 }
 
@@ -55,34 +82,52 @@ int perf_bpf_filter__verify(struct sample_filter_bpf *skel, const char *name)
 	struct bpf_prog_info info = {};
 	u32 size = sizeof(info);
 
-	if (!err && !bpf_obj_get_info_by_fd(bpf_program__fd(skel->progs.perf_sample_filter),
-					    &info, &size))
+	if (!err && bpf_program__autoload(skel->progs.perf_sample_filter) &&
+	    !bpf_obj_get_info_by_fd(bpf_program__fd(skel->progs.perf_sample_filter), &info, &size))
 		pr_debug("bpf-filter: %s verified in %u instructions\n", name, info.verified_insns);
 	return err;
 }
 
-/* bpf_object__unpin() would stop at the maps that bpf_object__pin() left out. */
+#define PINNED_PROGRAM	"%s/perf_sample_filter"
+
+/* bpf_object__pin() would stop at the programs that are not loaded. */
+int perf_bpf_filter__pin_all(struct sample_filter_bpf *skel, const char *path)
+{
+	int err = bpf_object__pin_maps(skel->obj, path);
+	char file[PATH_MAX];
+
+	if (err)
+		return err;
+	scnprintf(file, sizeof(file), PINNED_PROGRAM, path);
+	err = bpf_program__pin(skel->progs.perf_sample_filter, file);
+	if (err)
+		perf_bpf_filter__unpin_all(skel, path);
+	return err;
+}
+
+/* bpf_object__unpin() would stop at what was left out. */
 int perf_bpf_filter__unpin_all(struct sample_filter_bpf *skel, const char *path)
 {
-	int err = bpf_object__unpin_programs(skel->obj, path);
+	char file[PATH_MAX];
 	struct bpf_map *map;
+	int err;
 
+	scnprintf(file, sizeof(file), PINNED_PROGRAM, path);
+	err = bpf_program__unpin(skel->progs.perf_sample_filter, file);
 	bpf_object__for_each_map(map, skel->obj) {
-		char file[PATH_MAX];
-
-		if (err || !bpf_map__autocreate(map))
+		if (!bpf_map__autocreate(map))
 			continue;
 		scnprintf(file, sizeof(file), "%s/%s", path, bpf_map__name(map));
 		/* bpffs takes no dots, so libbpf pins "x.rodata" as "x_rodata". */
 		for (char *dot = file + strlen(path); (dot = strchr(dot, '.')); )
 			*dot = '_';
-		err = bpf_map__unpin(map, file);
+		err = bpf_map__unpin(map, file) ?: err;
 	}
 	return err;
 }
 
 /* Not by bpf_program__attach_perf_event(), which would also enable the event. */
-static int attach(struct evsel *evsel, int program)
+int perf_bpf_filter__attach_program(struct evsel *evsel, int program)
 {
 	for (int x = 0; x < xyarray__max_x(evsel->core.fd); x++) {
 		for (int y = 0; y < xyarray__max_y(evsel->core.fd); y++) {
@@ -93,6 +138,37 @@ static int attach(struct evsel *evsel, int program)
 		}
 	}
 	return 0;
+}
+
+/* Load one of the skeleton's programs for @evsel, in place of any other. Return its descriptor. */
+int perf_bpf_filter__load_program(struct evsel *evsel, const char *name)
+{
+	struct sample_filter_bpf *skel = perf_bpf_filter__open();
+	int err = skel ? perf_bpf_filter__entries(evsel, skel->rodata->fixed_filter) : -errno;
+	struct bpf_program *program = NULL;
+
+	if (!err) {
+		program = bpf_object__find_program_by_name(skel->obj, name);
+		bpf_program__set_autoload(skel->progs.perf_sample_filter, false);
+		bpf_program__set_autoload(program, true);
+		skel->rodata->pmi_rcu_depth = PMI_RCU_DEPTH;
+	}
+	if (!err && perf_bpf_filter__has_lock_term(evsel)) {
+		use_lock_maps(skel, true);
+		write_lists(skel, perf_bpf_filter__writes_lists(evsel));
+		err = lock_tracker__share(&skel->rodata->lock_plan, skel->maps.lock_lists,
+					  skel->maps.lock_shared);
+	}
+	err = err ?: perf_bpf_filter__verify(skel, evsel__name(evsel));
+	if (err) {
+		sample_filter_bpf__destroy(skel);
+		errno = -err;
+		pr_err("Failed to load perf sample-filter BPF skeleton: %m\n");
+		return err;
+	}
+	sample_filter_bpf__destroy(evsel->bpf_skel);
+	evsel->bpf_skel = skel;
+	return bpf_program__fd(program);
 }
 
 /**
@@ -106,23 +182,28 @@ static int attach(struct evsel *evsel, int program)
  */
 int perf_bpf_filter__load(struct evsel *evsel)
 {
-	struct sample_filter_bpf *skel = perf_bpf_filter__open();
-	int err = skel ? perf_bpf_filter__entries(evsel, skel->rodata->fixed_filter) : -errno;
+	int program = perf_bpf_filter__load_program(evsel, "perf_sample_filter");
 
-	if (!err && perf_bpf_filter__has_lock_term(evsel)) {
-		use_lock_maps(skel, true);
-		err = lock_tracker__share(&skel->rodata->lock_plan, skel->maps.lock_lists,
-					  skel->maps.lock_stats);
+	if (program < 0)
+		return program;
+	evsel->bpf_fd = program;
+	return 0;
+}
+
+/* If @evsel's program writes lists of held locks, let them go to @output, which is open. */
+int perf_bpf_filter__write_lists_to(struct evsel *evsel, struct evsel *output)
+{
+	struct sample_filter_bpf *skel = evsel->bpf_skel;
+	struct perf_cpu cpu;
+	int index;
+
+	if (!skel || !skel->rodata->write_held_locks)
+		return 0;
+	perf_cpu_map__for_each_cpu(cpu, index, output->core.cpus) {
+		if (bpf_map_update_elem(bpf_map__fd(skel->maps.held_output), &cpu.cpu,
+					xyarray__entry(output->core.fd, index, 0), BPF_ANY))
+			return -errno;
 	}
-	err = err ?: perf_bpf_filter__verify(skel, evsel__name(evsel));
-	if (err) {
-		sample_filter_bpf__destroy(skel);
-		errno = -err;
-		pr_err("Failed to load perf sample-filter BPF skeleton: %m\n");
-		return err;
-	}
-	evsel->bpf_skel = skel;
-	evsel->bpf_fd = bpf_program__fd(skel->progs.perf_sample_filter);
 	return 0;
 }
 
@@ -137,7 +218,7 @@ int perf_bpf_filter__attach(struct evsel *evsel)
 	err = perf_bpf_filter__load(evsel);
 	if (err)
 		return err;
-	err = attach(evsel, evsel->bpf_fd);
+	err = perf_bpf_filter__attach_program(evsel, evsel->bpf_fd);
 	if (err)
 		pr_err("Failed to attach perf sample-filter program\n");
 	return err;

@@ -16,6 +16,7 @@
 #include "util/bpf-filter-expr.h"
 #include "util/bpf-filter-load.h"
 #include "util/bpf-filter-option.h"
+#include "util/bpf-filter-split.h"
 #include "util/lock-filter/lock-filter.h"
 
 /* The command will call filter_option__start(). */
@@ -45,46 +46,59 @@ int parse_sample_filter(const struct option *opt, const char *str, int unset)
 	return 0;
 }
 
-/* Is there a lock term in @s, which may be in the kernel's syntax, with strings? */
-static bool mentions_lock_term(const char *s)
+int parse_lock_hooks(const struct option *opt __maybe_unused, const char *str __maybe_unused,
+		     int unset)
 {
-	char quote = 0, last = ' ';
-
-	for (; s && *s; last = *s++) {
-		if (quote && *s == quote)
-			quote = 0;
-		else if (!quote && (*s == '"' || *s == '\''))
-			quote = *s;
-		else if (!quote && strchr(" \t\n,!(&|", last) && lock_term__starts(s) &&
-			 *skip_spaces(s + strcspn(s, " \t\n(")) == '(')
-			return true;
-	}
-	return false;
+	lock_tracker__force_hooks = !unset;
+	return 0;
 }
 
-/* Refuse a lock term that nothing would answer. @uses_bpf: @evsel has no filter of its own. */
-int filter_option__check(struct evsel *evsel, const char *str, bool uses_bpf)
+static int name_length(const char *term)
 {
-	if ((sampling && uses_bpf) || !mentions_lock_term(str))
+	return strcspn(term, " \t\n(");
+}
+
+bool filter_option__has_lock_term(const char *str)
+{
+	return filter__find_lock_term(str);
+}
+
+/* Refuse a lock term in a command that would not answer it. */
+int filter_option__check_command(const char *str)
+{
+	const char *term = sampling ? NULL : filter__find_lock_term(str);
+
+	if (!term)
 		return 0;
-	if (!sampling)
-		pr_err("lock_held() filters samples, so it works only in perf record and perf top.\n");
-	else
-		pr_err("lock_held() does not work on %s, whose filters the kernel parses.\n"
-		       "Use a hardware, software or breakpoint event.\n", evsel__name(evsel));
+	pr_err("%.*s() filters samples, so it works only in perf record and perf top.\n",
+	       name_length(term), term);
 	return -EINVAL;
 }
 
-/* Add a BPF filter to @evsel, or show what is wrong with it and where. */
+/* Refuse a lock term for @evsel, which takes address filters. */
+int filter_option__check_address_filter(struct evsel *evsel, const char *str)
+{
+	const char *term = filter__find_lock_term(str);
+
+	if (!term)
+		return 0;
+	pr_err("%.*s() does not work on %s, whose filters are address ranges.\n"
+	       "Use an event that takes samples.\n", name_length(term), term, evsel__name(evsel));
+	return -EINVAL;
+}
+
+/* Add a filter that needs BPF to @evsel, or show what is wrong with it and where. */
 int filter_option__add(struct evsel *evsel, const char *str)
 {
 	struct filter_error error;
-	int column;
+	int column, err;
 	char *line;
 
-	if (filter_option__check(evsel, str, true))
-		return -EINVAL;
-	if (!perf_bpf_filter__parse_expr(&evsel->bpf_filters, str, &error))
+	if (evsel->core.attr.type == PERF_TYPE_TRACEPOINT)
+		err = filter__split(evsel, str, &error);
+	else
+		err = perf_bpf_filter__parse_expr(&evsel->bpf_filters, str, &error);
+	if (!err)
 		return 0;
 
 	/* Keep the caret under its column. */
@@ -120,7 +134,7 @@ static int filter_every_sample(struct evsel *evsel)
 
 	if (evsel__is_aux_event(evsel)) {
 		pr_err("lock_held() does not work on %s, whose trace goes past BPF.\n"
-		       "Use a hardware, software or breakpoint event.\n", evsel__name(evsel));
+		       "Use an event that takes samples.\n", evsel__name(evsel));
 		return -EINVAL;
 	}
 	/* Intel batches precise samples, unless the event counts them towards a wake-up. */
@@ -149,16 +163,20 @@ int filter_option__start(struct evlist *evlist)
 
 	/* Other users may be served by the pinned program, which needs the events open. */
 	evlist__for_each_entry(evlist, evsel) {
-		if (!err && !list_empty(&evsel->bpf_filters) &&
-		    (!geteuid() || perf_bpf_filter__has_lock_term(evsel)))
+		if (err || (list_empty(&evsel->bpf_filters) && !perf_bpf_filter__writes_lists(evsel)))
+			continue;
+		if (evsel->core.attr.type == PERF_TYPE_TRACEPOINT)
+			err = perf_bpf_filter__load_tracing(evsel);
+		else if (!geteuid() || perf_bpf_filter__has_lock_term(evsel))
 			err = perf_bpf_filter__load(evsel);
 	}
 	if (err)
-		lock_tracker__stop();
+		filter_option__finish();
 	return err;
 }
 
 void filter_option__finish(void)
 {
+	perf_bpf_filter__leave_tracepoints();
 	lock_tracker__stop();
 }

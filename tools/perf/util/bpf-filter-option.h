@@ -10,10 +10,18 @@ struct evlist;
 struct evsel;
 struct option;
 
+#define OPT_LOCK_HOOKS()								\
+	OPT_CALLBACK_NOOPT(0, "lock-hooks", NULL, NULL,					\
+			   "follow locks with BPF hooks, even if the kernel can track them",	\
+			   parse_lock_hooks)
+
 #ifdef HAVE_BPF_SKEL
 
 int parse_sample_filter(const struct option *opt, const char *str, int unset);
-int filter_option__check(struct evsel *evsel, const char *str, bool uses_bpf);
+int parse_lock_hooks(const struct option *opt, const char *str, int unset);
+bool filter_option__has_lock_term(const char *str);
+int filter_option__check_command(const char *str);
+int filter_option__check_address_filter(struct evsel *evsel, const char *str);
 int filter_option__add(struct evsel *evsel, const char *str);
 int filter_option__set_default(struct evlist *evlist);
 int filter_option__start(struct evlist *evlist);
@@ -23,9 +31,24 @@ void filter_option__finish(void);
 
 #define parse_sample_filter parse_filter
 
-static inline int filter_option__check(struct evsel *evsel __maybe_unused,
-				       const char *str __maybe_unused,
-				       bool uses_bpf __maybe_unused)
+static inline int parse_lock_hooks(const struct option *opt __maybe_unused,
+				   const char *str __maybe_unused, int unset __maybe_unused)
+{
+	return 0;
+}
+
+static inline bool filter_option__has_lock_term(const char *str __maybe_unused)
+{
+	return false;
+}
+
+static inline int filter_option__check_command(const char *str __maybe_unused)
+{
+	return 0;
+}
+
+static inline int filter_option__check_address_filter(struct evsel *evsel __maybe_unused,
+						      const char *str __maybe_unused)
 {
 	return 0;
 }

@@ -4,11 +4,13 @@
 #define PERF_UTIL_BPF_SKEL_LOCK_FILTER_H
 
 #define LOCK_MAX_TARGETS	16
-#define LOCK_LIST_SIZE		31
-#define LOCK_TASK_LIST_BITS	12
-#define LOCK_TASK_LISTS		(1 << LOCK_TASK_LIST_BITS)
+#define LOCK_MAX_HELD		64
+#define LOCK_LIST_SIZE		30
+/* A task's list is one of this many, from the one that its address hashes to. */
+#define LOCK_LIST_PROBES	16
 #define LOCK_PEEK_PAGE		4096
 
+/* The kernel's enum lock_hold and recorded lists have these numbers too. */
 enum lock_kind {
 	LOCK_MUTEX,
 	LOCK_RT_MUTEX,
@@ -20,6 +22,10 @@ enum lock_kind {
 	/* PREEMPT_RT's spinlock_t. */
 	LOCK_RT_SPINLOCK,
 	LOCK_RWLOCK,
+	/* The writers of these three are the tasks that wait for a grace period. */
+	LOCK_SRCU,
+	LOCK_RCU,
+	LOCK_RCU_TRACE,
 	LOCK_NR_KINDS,
 };
 
@@ -29,58 +35,175 @@ enum lock_mode {
 };
 
 /* A hold is a kind of lock in one mode. A set of holds is a bit mask. */
-#define LOCK_NR_HOLDS		(2 * LOCK_NR_KINDS)
-#define LOCK_HOLD(kind, mode)	((mode) * LOCK_NR_KINDS + (kind))
+#define LOCK_READ_BIT		16
+#define LOCK_NR_HOLDS		(2 * LOCK_READ_BIT)
+#define LOCK_HOLD(kind, mode)	((mode) * LOCK_READ_BIT + (kind))
 #define LOCK_WRITES(kinds)	(kinds)
-#define LOCK_READS(kinds)	((kinds) << LOCK_NR_KINDS)
+#define LOCK_READS(kinds)	((kinds) << LOCK_READ_BIT)
+#define LOCK_BOTH(kinds)	(LOCK_WRITES(kinds) | LOCK_READS(kinds))
 #define LOCK_ALL_KINDS		((1U << LOCK_NR_KINDS) - 1)
-#define LOCK_ALL_HOLDS		((1U << LOCK_NR_HOLDS) - 1)
+/* Those that keep somebody out. */
+#define LOCK_REAL_KINDS		((1U << LOCK_SRCU) - 1)
+#define LOCK_RCU_KINDS		(LOCK_ALL_KINDS & ~LOCK_REAL_KINDS)
+
+/* What a function of lock-functions.h does. */
+enum lock_role {
+	/* It holds its first argument on return. */
+	LOCK_TAKE,
+	/* ... if it returns 0. */
+	LOCK_TAKE_IF_0,
+	/* ... if it returns anything else. */
+	LOCK_TAKE_IF_1,
+	/* The same, of its second argument. */
+	LOCK_TAKE_2ND_IF_1,
+	/* The same, but it calls other lock functions first, so it cannot be listed early. */
+	LOCK_TAKE_LAST_IF_1,
+	/* The hold lasts as long as the call. Such a function has a row of each. */
+	LOCK_ENTER,
+	LOCK_LEAVE,
+	/* It is of another kind, but calls a function of this one. */
+	LOCK_DISGUISE,
+	LOCK_RELEASE,
+};
+
+#define LOCK_RELEASES(role)	((role) >= LOCK_LEAVE)
+
+/* Locks that are known by what they are in. */
+enum known_lock {
+	LOCK_CLASS_NONE,
+	LOCK_CLASS_MMAP_LOCK,
+	LOCK_CLASS_SIGLOCK,
+	LOCK_CLASS_RQ_LOCK,
+	LOCK_CLASS_ZONE_LOCK,
+	LOCK_NR_CLASSES,
+};
+
+/* True if a bit of @mask differs from @idle in the 32 bits at @offset in a lock. */
+struct lock_word {
+	__u32 offset;
+	__u32 mask;
+	__u32 idle;
+};
 
 /**
- * struct lock_probe - how to read from a lock itself that it is held
+ * struct lock_probe - what a lock itself tells about one kind of hold
  * @owner_mask: bits of the owner field that must equal the task; 0 if no field
  * @owner_offset: where that field is
- * @word_mask: bits of a 32-bit word of which one is set while held; 0 if no word
- * @word_offset: where that word is
+ * @waiter_list: where its list of waiters is, if @waiters do not tell; or 0
+ * @held: true while somebody has this hold
+ * @busy: true while a trylock would fail
+ * @waiters: either is true while somebody waits
  *
- * With an owner field the answer is exact. Without, it can only be "no" or "maybe".
+ * A word that it lacks has a mask of 0. With an owner field, "does this task hold
+ * it?" has an exact answer. Without, that can only be "no" or "maybe".
  */
 struct lock_probe {
 	__u64 owner_mask;
 	__u32 owner_offset;
-	__u32 word_mask;
-	__u32 word_offset;
-	__u32 reserved;
+	__u32 waiter_list;
+	struct lock_word held;
+	struct lock_word busy;
+	struct lock_word waiters[2];
 };
 
 /**
- * struct lock_target - what one lock_held() term asks for
+ * struct lock_target - what one lock term asks for
  * @addr: the lock, or 0 for any lock
- * @listed: holds that are answered from the lists that the hooks keep
- * @owned: a hold whose probe gives the answer with no hook, or -1
+ * @cache: the slab cache that it must be in, or 0
+ * @holds: the holds that count
+ * @listed: those of them that are answered from a list of held locks
+ * @owned: a hold whose probe gives the answer with no list, or -1
+ * @nesting: where a task counts these read sections, which needs no list; or 0
+ * @class: that it must be of, or LOCK_CLASS_NONE
+ * @contended: somebody must be waiting for it
  */
 struct lock_target {
 	__u64 addr;
+	__u64 cache;
+	__u32 holds;
 	__u32 listed;
 	__s32 owned;
+	__u32 nesting;
+	__u32 class;
+	__u32 contended;
+};
+
+/**
+ * struct lock_slabs - the way from an address to its slab cache
+ * @direct_map: the address of page 0; 0 if the way is not known or not needed
+ * @nr_pages: in that map
+ * @vmemmap: the struct page of page 0
+ * @caches: the cache that caches are in
+ * @page_size: of a struct page
+ * @head: the offset of compound_head in it
+ * @cache: of slab_cache in a struct slab
+ * @size: of the objects' stride in a struct kmem_cache
+ * @pad: of the bytes before the first object there
+ * @name: of its name there
+ */
+struct lock_slabs {
+	__u64 direct_map;
+	__u64 nr_pages;
+	__u64 vmemmap;
+	__u64 caches;
+	__u32 page_size;
+	__u32 head;
+	__u32 cache;
+	__u32 size;
+	__u32 pad;
+	__u32 name;
+};
+
+/**
+ * struct lock_member - a class of lock, which is one field of one structure
+ * @holds: that such a lock can have; 0 if the class is not needed
+ * @offset: of the lock in the structure
+ * @link: the offset of a runqueue's CPU number, or of a zone's node
+ * @size: of a zone
+ * @home: the structure's slab cache, or the CPUs' table of per-CPU offsets
+ * @first: the one that is not in that cache, or the per-CPU variable
+ */
+struct lock_member {
+	__u32 holds;
+	__u32 offset;
+	__u32 link;
+	__u32 size;
+	__u64 home;
+	__u64 first;
 };
 
 /**
  * struct lock_plan - load-time constants of the hooks and of each filter
  * @targets: indexed by the part of a PBF_TERM_LOCK_HELD entry
  * @probes: indexed by hold
+ * @slabs: for caches, classes and names
+ * @classes: indexed by enum known_lock
  * @nr_targets: 0 in a filter that has no lock term
+ * @in_kernel: the kernel's tracker keeps the lists, and there are no hooks
  * @listed: the holds that any target lists
+ * @unnamed: those that are listed whatever the lock's address
  * @spinning: holds that belong to a CPU and not to a task
+ * @owned: holds that have an owner field, and so need no release hook
+ * @early: holds that are listed on entry to a lock function, not on return
  * @untyped: targets whose kind is one of several, as a bit mask
+ * @list_shift: 64 less the bits of a task's hash
+ * @cpu_lists: the index of the first CPU's list
  */
 struct lock_plan {
 	struct lock_target targets[LOCK_MAX_TARGETS];
 	struct lock_probe probes[LOCK_NR_HOLDS];
+	struct lock_slabs slabs;
+	struct lock_member classes[LOCK_NR_CLASSES];
 	__u32 nr_targets;
+	__u32 in_kernel;
 	__u32 listed;
+	__u32 unnamed;
 	__u32 spinning;
+	__u32 owned;
+	__u32 early;
 	__u32 untyped;
+	__u32 list_shift;
+	__u32 cpu_lists;
 };
 
 /**
@@ -88,11 +211,28 @@ struct lock_plan {
  * @seen: targets that were seen held
  * @seen_outer: those that were seen held as something else than a raw spinlock
  * @overflows: acquisitions that found their list full
+ * @homeless: acquisitions by a task that found no free list
  */
 struct lock_stats {
 	__u64 seen;
 	__u64 seen_outer;
 	__u64 overflows;
+	__u64 homeless;
+};
+
+/**
+ * struct lock_sample - what a filter found out about the last sample on its CPU
+ * @targets: those that are true
+ * @nr: of @holds
+ * @holds: outermost first, in the form of the kernel's struct lock_tracker_hold
+ */
+struct lock_sample {
+	__u32 targets;
+	__u32 nr;
+	struct {
+		__u64 lock;
+		__u64 hold;
+	} holds[LOCK_MAX_HELD];
 };
 
 #endif /* PERF_UTIL_BPF_SKEL_LOCK_FILTER_H */

@@ -4,13 +4,7 @@
  * search for a lock's type are all made from this table, so a new function is
  * one new row. Define LOCK_FUNCTION(name, kind, mode, role, need) and include it.
  *
- * role: TAKE           holds its first argument on return
- *       TAKE_IF_0      ... if it returns 0
- *       TAKE_IF_1      ... if it returns anything else
- *       TAKE_2ND_IF_1  the same, of its second argument
- *       DOWNGRADE      turns a write hold into a read hold
- *       DISGUISE       is of another kind, but calls a function of this one
- *       RELEASE
+ * role: an enum lock_role.
  *
  * need: ALWAYS, RT and NOT_RT say which kernels have the operation. If such a
  *       kernel lacks the function, it is inlined and the kind cannot be hooked.
@@ -31,7 +25,7 @@ LOCK_FUNCTION(ww_mutex_lock,                   MUTEX,        WRITE, TAKE_IF_0,  
 LOCK_FUNCTION(ww_mutex_lock_interruptible,     MUTEX,        WRITE, TAKE_IF_0,     MAYBE)
 LOCK_FUNCTION(mutex_trylock,                   MUTEX,        WRITE, TAKE_IF_1,     MAYBE)
 LOCK_FUNCTION(_mutex_trylock_nest_lock,        MUTEX,        WRITE, TAKE_IF_1,     MAYBE)
-LOCK_FUNCTION(ww_mutex_trylock,                MUTEX,        WRITE, TAKE_IF_1,     MAYBE)
+LOCK_FUNCTION(ww_mutex_trylock,                MUTEX,        WRITE, TAKE_LAST_IF_1, MAYBE)
 LOCK_FUNCTION(atomic_dec_and_mutex_lock,       MUTEX,        WRITE, TAKE_2ND_IF_1, MAYBE)
 LOCK_FUNCTION(mutex_unlock,                    MUTEX,        WRITE, RELEASE,       ALWAYS)
 LOCK_FUNCTION(ww_mutex_unlock,                 MUTEX,        WRITE, RELEASE,       ALWAYS)
@@ -52,7 +46,7 @@ LOCK_FUNCTION(down_read_interruptible,         RWSEM,        READ,  TAKE_IF_0,  
 LOCK_FUNCTION(down_read_killable,              RWSEM,        READ,  TAKE_IF_0,     MAYBE)
 LOCK_FUNCTION(down_read_killable_nested,       RWSEM,        READ,  TAKE_IF_0,     MAYBE)
 LOCK_FUNCTION(down_read_trylock,               RWSEM,        READ,  TAKE_IF_1,     ALWAYS)
-LOCK_FUNCTION(downgrade_write,                 RWSEM,        READ,  DOWNGRADE,     ALWAYS)
+LOCK_FUNCTION(downgrade_write,                 RWSEM,        READ,  TAKE,          ALWAYS)
 LOCK_FUNCTION(up_read,                         RWSEM,        READ,  RELEASE,       ALWAYS)
 LOCK_FUNCTION(up_read_non_owner,               RWSEM,        READ,  RELEASE,       MAYBE)
 
@@ -94,7 +88,7 @@ LOCK_FUNCTION(rt_spin_lock,                    RT_SPINLOCK,  WRITE, TAKE,       
 LOCK_FUNCTION(rt_spin_lock_nested,             RT_SPINLOCK,  WRITE, TAKE,          MAYBE)
 LOCK_FUNCTION(rt_spin_lock_nest_lock,          RT_SPINLOCK,  WRITE, TAKE,          MAYBE)
 LOCK_FUNCTION(rt_spin_trylock,                 RT_SPINLOCK,  WRITE, TAKE_IF_1,     RT)
-LOCK_FUNCTION(rt_spin_trylock_bh,              RT_SPINLOCK,  WRITE, TAKE_IF_1,     RT)
+LOCK_FUNCTION(rt_spin_trylock_bh,              RT_SPINLOCK,  WRITE, TAKE_LAST_IF_1, RT)
 LOCK_FUNCTION(rt_spin_unlock,                  RT_SPINLOCK,  WRITE, RELEASE,       RT)
 
 LOCK_FUNCTION(_raw_read_lock,                  RWLOCK,       READ,  TAKE,          NOT_RT)
@@ -124,3 +118,19 @@ LOCK_FUNCTION(rt_write_lock,                   RWLOCK,       WRITE, TAKE,       
 LOCK_FUNCTION(rt_write_lock_nested,            RWLOCK,       WRITE, TAKE,          MAYBE)
 LOCK_FUNCTION(rt_write_trylock,                RWLOCK,       WRITE, TAKE_IF_1,     RT)
 LOCK_FUNCTION(rt_write_unlock,                 RWLOCK,       WRITE, RELEASE,       RT)
+
+LOCK_FUNCTION(__srcu_read_lock,                SRCU,         READ,  TAKE,          ALWAYS)
+LOCK_FUNCTION(__srcu_read_unlock,              SRCU,         READ,  RELEASE,       ALWAYS)
+LOCK_FUNCTION(__srcu_read_lock_nmisafe,        SRCU,         READ,  TAKE,          MAYBE)
+LOCK_FUNCTION(__srcu_read_unlock_nmisafe,      SRCU,         READ,  RELEASE,       MAYBE)
+
+LOCK_FUNCTION(synchronize_srcu,                SRCU,         WRITE, ENTER,         ALWAYS)
+LOCK_FUNCTION(synchronize_srcu,                SRCU,         WRITE, LEAVE,         ALWAYS)
+LOCK_FUNCTION(synchronize_srcu_expedited,      SRCU,         WRITE, ENTER,         ALWAYS)
+LOCK_FUNCTION(synchronize_srcu_expedited,      SRCU,         WRITE, LEAVE,         ALWAYS)
+LOCK_FUNCTION(synchronize_rcu,                 RCU,          WRITE, ENTER,         ALWAYS)
+LOCK_FUNCTION(synchronize_rcu,                 RCU,          WRITE, LEAVE,         ALWAYS)
+LOCK_FUNCTION(synchronize_rcu_expedited,       RCU,          WRITE, ENTER,         ALWAYS)
+LOCK_FUNCTION(synchronize_rcu_expedited,       RCU,          WRITE, LEAVE,         ALWAYS)
+LOCK_FUNCTION(synchronize_rcu_tasks_trace,     RCU_TRACE,    WRITE, ENTER,         ALWAYS)
+LOCK_FUNCTION(synchronize_rcu_tasks_trace,     RCU_TRACE,    WRITE, LEAVE,         ALWAYS)

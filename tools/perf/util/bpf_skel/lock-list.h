@@ -4,42 +4,50 @@
  *
  * All of this runs in any context: under any lock, in NMI, and preemptible. So
  * it takes no lock and allocates nothing; a hash map or task storage would take
- * the very spinlocks that are hooked. An entry is claimed and freed by cmpxchg
- * on its tag, and is otherwise written only by its holder.
+ * the very spinlocks that are hooked.
  *
- * A sleeping lock is listed under its task, in one of LOCK_TASK_LISTS lists that
- * tasks share by hash. A spinning lock is listed under its CPU, which also suits
- * the runqueue lock that one task takes and the next one releases.
+ * A sleeping lock is listed under its task, which claims a list by cmpxchg and
+ * keeps it until it is freed. A spinning lock is listed under its CPU, which also
+ * suits the runqueue lock that one task takes and the next one releases. A list is
+ * a stack that only its holder and interrupts on top of it write, and those leave
+ * it as they found it. An entry is a claim, which the lock itself must bear out.
  */
 #ifndef PERF_UTIL_BPF_SKEL_LOCK_LIST_H
 #define PERF_UTIL_BPF_SKEL_LOCK_LIST_H
 
-#include "lock-filter.h"
+#include "lock-probe.h"
 
-/* A tag is a holder, which is aligned to a cache line, plus these. 0 is free. */
-#define TAG_HOLD	(LOCK_NR_HOLDS - 1ULL)
-#define TAG_TWIN	(TAG_HOLD + 1)
-#define TAG_FILLING	(TAG_TWIN << 1)
-#define TAG_HOLDER	(~63ULL)
+/* An entry is one word. A lock is aligned to 4, and its top bits are all alike. */
+#define ENTRY(lock, hold)	((lock) << 4 | (hold))
+#define ENTRY_HOLD		(LOCK_NR_HOLDS - 1ULL)
+/* It was listed early, and has turned out to be waiting. */
+#define ENTRY_WAITS		(ENTRY_HOLD + 1)
+#define ENTRY_LOCK(entry)	((__u64)((__s64)(entry) >> 6) << 2)
+/* It has ended, but was not on top. 0 is an entry that is about to be written. */
+#define ENTRY_DEAD		(ENTRY_WAITS | ENTRY_HOLD)
 
-_Static_assert(TAG_FILLING == 32, "the bits of a tag overlap");
-
-/*
- * Another task may release these, and has to find the holder. So their entries
- * have a twin in the list that the lock's address hashes to.
- */
-#define TWINNED_HOLDS	LOCK_WRITES(1 << LOCK_SEMAPHORE | 1 << LOCK_PERCPU_RWSEM)
-
-struct held_lock {
-	__u64 tag;
-	__u64 lock;
-};
+/* Another task may end these, so they count only while the table of them agrees. */
+#define LOOSE_HOLDS	LOCK_WRITES(1 << LOCK_SEMAPHORE | 1 << LOCK_PERCPU_RWSEM)
+#define MAX_LOOSE	128
 
 struct held_list {
-	/* The entries that were ever claimed. Walks end at the last of them. */
-	__u64 ever_used;
-	__u64 reserved;
-	struct held_lock entries[LOCK_LIST_SIZE];
+	__u64 task;
+	__u32 depth;
+	__u32 sweeping;
+	__u64 entries[LOCK_LIST_SIZE];
+};
+
+/* A slot is claimed by cmpxchg on its task, and ended by cmpxchg on its entry. */
+struct loose_hold {
+	__u64 task;
+	__u64 entry;
+};
+
+struct lock_shared {
+	struct lock_stats stats;
+	/* The slots from here on were never claimed. */
+	__u64 nr_loose;
+	struct loose_hold loose[MAX_LOOSE];
 };
 
 /* Mappable only so that the lists start on a cache line. */
@@ -51,32 +59,30 @@ struct {
 	__uint(max_entries, 1);
 } lock_lists SEC(".maps");
 
+/* User space reads the struct lock_stats at its start through a mapping. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
 	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct lock_stats));
+	__uint(value_size, sizeof(struct lock_shared));
 	__uint(max_entries, 1);
-} lock_stats SEC(".maps");
+} lock_shared SEC(".maps");
 
-const volatile struct lock_plan lock_plan;
-
-struct list_walk {
-	struct held_list *list;
-	__u64 tag;
-	__u64 mask;
-	__u64 lock;
-	__u64 result;
-};
+#define ONCE(place)	(*(volatile typeof(place) *)&(place))
 
 /*
  * A filter with no lock term has no maps, and kernels before 6.8 verify global
- * functions even if nothing calls them. So each lookup is behind nr_targets.
+ * functions even if nothing calls them. So there a lookup is behind nr_targets.
  */
-static __always_inline struct lock_stats *get_lock_stats(void)
+#ifndef HAVE_LOCK_MAPS
+#define HAVE_LOCK_MAPS	lock_plan.nr_targets
+#endif
+
+static __always_inline struct lock_shared *get_shared(void)
 {
 	__u32 zero = 0;
 
-	return lock_plan.nr_targets ? bpf_map_lookup_elem(&lock_stats, &zero) : NULL;
+	return HAVE_LOCK_MAPS ? bpf_map_lookup_elem(&lock_shared, &zero) : NULL;
 }
 
 /* Every CPU reads these words, so write them only when there is news. */
@@ -86,171 +92,108 @@ static __always_inline void set_bits(__u64 *word, __u64 bits)
 		__sync_fetch_and_or(word, bits);
 }
 
-static __always_inline __u64 cpu_holder(void)
+static __always_inline struct held_list *list_at(__u32 index)
 {
-	return (bpf_get_smp_processor_id() + 1ULL) << 6;
+	return HAVE_LOCK_MAPS ? bpf_map_lookup_elem(&lock_lists, &index) : NULL;
 }
 
-/* @key is a CPU's holder, or a kernel address: a task, or a lock for its twins. */
-static __always_inline struct held_list *list_of(__u64 key)
+static __always_inline __u32 cpu_list(void)
 {
-	__u32 index;
-
-	if ((__s64)key < 0)
-		index = key * 0x9e3779b97f4a7c15ULL >> (64 - LOCK_TASK_LIST_BITS);
-	else
-		index = LOCK_TASK_LISTS + (key >> 6) - 1;
-	return lock_plan.nr_targets ? bpf_map_lookup_elem(&lock_lists, &index) : NULL;
+	return lock_plan.cpu_lists + bpf_get_smp_processor_id();
 }
 
-static __always_inline struct held_lock *entry_at(struct held_list *list, __u64 i)
+static __always_inline __u32 first_list(__u64 task)
 {
-	return i < LOCK_LIST_SIZE ? &list->entries[i] : NULL;
+	return task * 0x9e3779b97f4a7c15ULL >> lock_plan.list_shift;
 }
 
-static __always_inline __u64 tag_of(struct held_lock *entry)
-{
-	return *(volatile __u64 *)&entry->tag;
-}
+struct list_search {
+	__u64 task;
+	__u64 wanted;
+	__u64 index;
+};
 
-static long add_step(__u64 i, struct list_walk *walk)
+static long search_step(__u64 i, struct list_search *search)
 {
-	struct held_lock *entry = entry_at(walk->list, i);
+	__u32 index = first_list(search->task) + i;
+	struct held_list *list = list_at(index);
+	__u64 found;
 
-	if (!entry)
+	if (!list)
 		return 1;
-	if (tag_of(entry) || __sync_val_compare_and_swap(&entry->tag, 0, TAG_FILLING))
+	found = ONCE(list->task);
+	if (found != search->wanted && found != search->task)
 		return 0;
-	set_bits(&walk->list->ever_used, 1ULL << i);
-	entry->lock = walk->lock;
-	/* A sample that interrupts us must not pair the tag with the last lock. */
-	barrier();
-	*(volatile __u64 *)&entry->tag = walk->tag;
-	walk->result = i + 1;
+	/* An interrupt may have claimed it for us. */
+	if (!found && __sync_val_compare_and_swap(&list->task, 0, search->task) &&
+	    ONCE(list->task) != search->task)
+		return 0;
+	search->index = index;
 	return 1;
 }
 
-static long remove_step(__u64 i, struct list_walk *walk)
+/* The index of @task's list, for which list_at() gives NULL if there is none. */
+__noinline __u32 lock_list_of(__u64 task, int claim)
 {
-	struct held_lock *entry = entry_at(walk->list, i);
-	__u64 tag;
+	struct list_search search = { .task = task, .wanted = task, .index = ~0U };
 
-	if (!entry || !(walk->list->ever_used >> i))
+	bpf_loop(LOCK_LIST_PROBES, search_step, &search, 0);
+	if (claim && search.index == ~0U) {
+		search.wanted = 0;
+		bpf_loop(LOCK_LIST_PROBES, search_step, &search, 0);
+	}
+	return search.index;
+}
+
+struct loose_search {
+	struct lock_shared *shared;
+	__u64 task;
+	__u64 entry;
+	__u64 end;
+	__u64 found;
+};
+
+static long loose_step(__u64 i, struct loose_search *search)
+{
+	struct loose_hold *hold;
+	__u64 entry;
+
+	if (i >= MAX_LOOSE || i >= search->shared->nr_loose)
 		return 1;
-	tag = tag_of(entry);
-	if (!tag || (tag & walk->mask) != walk->tag || entry->lock != walk->lock ||
-	    __sync_val_compare_and_swap(&entry->tag, tag, 0) != tag)
+	hold = &search->shared->loose[i];
+	entry = ONCE(hold->entry);
+	if (!entry || (search->entry && entry != search->entry) ||
+	    (search->task && ONCE(hold->task) != search->task))
 		return 0;
-	walk->result = tag;
-	return 1;
-}
-
-/*
- * The functions that are not static are global so that the verifier walks each
- * once, and not once for every path that leads to it.
- */
-
-/* Return the new entry's position from 1, or 0 if the list is full. */
-__noinline int lock_list_add(__u64 key, __u64 tag, __u64 lock)
-{
-	struct list_walk walk = { .list = list_of(key), .tag = tag, .lock = lock };
-
-	if (walk.list)
-		bpf_loop(LOCK_LIST_SIZE, add_step, &walk, 0);
-	return walk.result;
-}
-
-/* Remove one entry for @lock whose tag is @tag under @mask. Return its tag, or 0. */
-__noinline __u64 lock_list_remove(__u64 key, __u64 tag, __u64 mask, __u64 lock)
-{
-	struct list_walk walk = { .list = list_of(key), .tag = tag, .mask = mask, .lock = lock };
-
-	if (walk.list)
-		bpf_loop(LOCK_LIST_SIZE, remove_step, &walk, 0);
-	return walk.result;
-}
-
-/* Can @holder have @hold on @lock, going by the lock itself? Not if it was unmapped. */
-__noinline int lock_probe_agrees(__u64 hold, __u64 lock, __u64 holder)
-{
-	const volatile struct lock_probe *probe;
-	__u64 owner = 0;
-	__u32 word = 0;
-
-	if (hold >= LOCK_NR_HOLDS)
-		return 0;
-	probe = &lock_plan.probes[hold];
-	if (probe->owner_mask) {
-		bpf_probe_read_kernel(&owner, sizeof(owner), (void *)lock + probe->owner_offset);
-		if ((owner & probe->owner_mask) != holder)
+	if (search->end) {
+		if (__sync_val_compare_and_swap(&hold->entry, entry, 0) != entry)
 			return 0;
+		ONCE(hold->task) = 0;
 	}
-	if (!probe->word_mask)
-		return 1;
-	bpf_probe_read_kernel(&word, sizeof(word), (void *)lock + probe->word_offset);
-	return !!(word & probe->word_mask);
+	search->found = 1;
+	return !!search->entry;
 }
 
-/* The targets, as a bit mask, that @hold on @lock answers from the lists. */
-static __always_inline __u32 targets_of(__u32 hold, __u64 lock)
+/* Find, and perhaps @end, one loose hold of @task or of anybody; or all of @task's. */
+__noinline int lock_loose_find(__u64 task, __u64 entry, int end)
 {
-	__u32 targets = 0;
+	struct loose_search search = { get_shared(), task, entry, end };
 
-	for (__u32 i = 0; i < LOCK_MAX_TARGETS && i < lock_plan.nr_targets; i++) {
-		__u64 addr = lock_plan.targets[i].addr;
-
-		if (lock_plan.targets[i].listed >> hold & 1 && (!addr || addr == lock))
-			targets |= 1 << i;
-	}
-	return targets;
+	if (search.shared)
+		bpf_loop(MAX_LOOSE, loose_step, &search, 0);
+	return search.found;
 }
 
-__noinline int lock_targets_of(__u32 hold, __u64 lock)
+/* Does the current context have the hold that @entry claims? */
+__noinline int lock_entry_is_true(__u64 entry)
 {
-	struct lock_stats *stats = get_lock_stats();
-	__u32 targets = targets_of(hold & TAG_HOLD, lock);
+	__u64 hold = entry & ENTRY_HOLD;
 
-	/*
-	 * A sleeping lock can start with the raw spinlock that guards its waiters.
-	 * Once a target has shown itself to be the outer lock, that one is not it.
-	 */
-	if (stats && hold == LOCK_HOLD(LOCK_RAW_SPINLOCK, LOCK_MODE_WRITE))
-		targets &= ~(lock_plan.untyped & stats->seen_outer);
-	return targets;
-}
-
-static long review_step(__u64 i, struct list_walk *walk)
-{
-	struct held_lock *entry = entry_at(walk->list, i);
-	__u64 tag, lock, hold;
-
-	if (!entry || !(walk->list->ever_used >> i))
-		return 1;
-	tag = tag_of(entry);
-	if ((tag & ~TAG_HOLD) != walk->tag)
+	if (!entry || entry & ENTRY_WAITS)
 		return 0;
-	hold = tag & TAG_HOLD;
-	lock = entry->lock;
-	if (!(walk->mask >> hold & 1) && lock_probe_agrees(hold, lock, walk->tag))
-		walk->result |= lock_targets_of(hold, lock);
-	else if (__sync_val_compare_and_swap(&entry->tag, tag, 0) == tag &&
-		 lock_plan.listed & TWINNED_HOLDS && TWINNED_HOLDS >> hold & 1)
-		lock_list_remove(lock, tag | TAG_TWIN, ~0ULL, lock);
-	return 0;
-}
-
-/*
- * Return the targets that @holder holds, which is this task, this CPU or a dead
- * task. The kernel can skip a release hook, so drop the entries that their locks
- * contradict, and those whose hold is among @impossible.
- */
-__noinline int lock_list_review(__u64 holder, __u32 impossible)
-{
-	struct list_walk walk = { .list = list_of(holder), .tag = holder, .mask = impossible };
-
-	if (walk.list)
-		bpf_loop(LOCK_LIST_SIZE, review_step, &walk, 0);
-	return walk.result;
+	if (lock_plan.listed & LOOSE_HOLDS && LOOSE_HOLDS >> hold & 1)
+		return lock_loose_find(bpf_get_current_task(), entry, false);
+	return lock_probe_agrees(hold, ENTRY_LOCK(entry));
 }
 
 #endif /* PERF_UTIL_BPF_SKEL_LOCK_LIST_H */

@@ -6,7 +6,8 @@
 #ifndef PERF_UTIL_BPF_SKEL_SAMPLE_FILTER_RUN_H
 #define PERF_UTIL_BPF_SKEL_SAMPLE_FILTER_RUN_H
 
-#include "lock-list.h"
+#include "lock-sample.h"
+#include "sample-held-locks.h"
 
 /* The entries, unless the program is the pinned one that users share. */
 const volatile struct perf_bpf_filter_entry fixed_filter[MAX_FILTERS];
@@ -17,7 +18,13 @@ struct perf_event___lock {
 		__u64 config;
 		__u64 precise_ip:2;
 	} __attribute__((preserve_access_index)) attr;
+	struct perf_event_context___lock {
+		struct task_struct *task;
+	} __attribute__((preserve_access_index)) *ctx;
 } __attribute__((preserve_access_index));
+
+/* The RCU read sections that the kernel is in when it handles a counter's interrupt. */
+const volatile __u32 pmi_rcu_depth;
 
 struct filter_run {
 	struct bpf_perf_event_data_kern *kctx;
@@ -29,47 +36,42 @@ struct filter_run {
 };
 
 /*
- * Is the CPU in user space right now? A precise sample describes an earlier
- * moment, and a page fault has the user's registers while the kernel handles it.
+ * What lies between the sampled code and this program, which runs in an RCU read
+ * section of its own. User registers do not always mean user space: a precise sample
+ * describes an earlier moment, and a page fault has them while the kernel handles it.
  */
-static __always_inline bool in_user_space(struct bpf_perf_event_data_kern *kctx)
+static __always_inline __u32 sampler_of(struct bpf_perf_event_data_kern *kctx)
 {
-	struct perf_event_attr___lock *attr = &((struct perf_event___lock *)kctx->event)->attr;
+	struct perf_event___lock *event = (void *)kctx->event;
+	__u32 user = (__s64)kctx->data->ip > 0 ? SAMPLER_IN_USER : 0;
+	struct task_struct *target;
 
-	if ((__s64)kctx->data->ip <= 0)
-		return false;
-	if (attr->type == PERF_TYPE_SOFTWARE)
-		return attr->config <= PERF_COUNT_SW_TASK_CLOCK;
-	return (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE ||
-		attr->type == PERF_TYPE_RAW) && !BPF_CORE_READ_BITFIELD_PROBED(attr, precise_ip);
+	switch (event->attr.type) {
+	case PERF_TYPE_SOFTWARE:
+		return event->attr.config <= PERF_COUNT_SW_TASK_CLOCK ? 1 | user : 2;
+	case PERF_TYPE_BREAKPOINT:
+		return 2 | user;
+	case PERF_TYPE_TRACEPOINT:
+		/* A wake-up also goes to the events of the task it wakes, under their lock. */
+		target = event->ctx->task;
+		if (target && target != bpf_get_current_task_btf())
+			return 2 | SAMPLER_HAS_SPINLOCK;
+		return 1 | user;
+	case PERF_TYPE_HARDWARE:
+	case PERF_TYPE_HW_CACHE:
+	case PERF_TYPE_RAW:
+		if (!BPF_CORE_READ_BITFIELD_PROBED(&event->attr, precise_ip))
+			return (1 + pmi_rcu_depth) | user;
+	}
+	return 1 + pmi_rcu_depth;
 }
 
-/* The targets that the sampled context holds, as a bit mask. */
-__noinline int lock_targets_held(int in_user)
+/* All that a program on a tracepoint itself can have, as it has no sample. */
+static __always_inline __u64 task_term(struct perf_bpf_filter_entry *entry)
 {
-	struct lock_stats *stats = get_lock_stats();
-	__u32 impossible = 0, owned = 0, listed = 0;
-	__u64 task = bpf_get_current_task();
+	__u64 ids = bpf_get_current_uid_gid();
 
-	if (!stats)
-		return 0;
-	for (__u32 i = 0; i < LOCK_MAX_TARGETS && i < lock_plan.nr_targets; i++) {
-		const volatile struct lock_target *target = &lock_plan.targets[i];
-
-		if (target->owned >= 0)
-			owned |= lock_probe_agrees(target->owned, target->addr, task) << i;
-	}
-	set_bits(&stats->seen, owned);
-
-	/* These locks cannot say who holds them, but it is not a task in user space. */
-	if (in_user)
-		impossible = LOCK_READS(LOCK_ALL_KINDS) | LOCK_WRITES(1 << LOCK_SEMAPHORE) |
-			     lock_plan.spinning;
-	if (lock_plan.listed & ~lock_plan.spinning)
-		listed |= lock_list_review(task, impossible);
-	if (lock_plan.listed & lock_plan.spinning)
-		listed |= lock_list_review(cpu_holder(), impossible);
-	return owned | listed;
+	return entry->term == PBF_TERM_UID ? (__u32)ids : ids >> 32;
 }
 
 static __always_inline bool entry_matches(struct perf_bpf_filter_entry *entry, __u64 value)
@@ -119,8 +121,10 @@ static __noinline long filter_step(__u64 i, struct filter_run *run)
 	default:
 		if (entry->term == PBF_TERM_LOCK_HELD)
 			value = run->locks_held >> (entry->part % LOCK_MAX_TARGETS) & 1;
-		else
+		else if (run->kctx)
 			value = perf_get_sample(run->kctx, entry);
+		else
+			value = task_term(entry);
 
 		if (entry_matches(entry, value))
 			run->group_result = 1;
@@ -136,15 +140,24 @@ static __noinline long filter_step(__u64 i, struct filter_run *run)
  * The verifier knows these entries, so it walks only the terms and operators
  * that are in use, and removes the code of the others.
  */
-static __always_inline bool fixed_filter_keeps(struct bpf_perf_event_data_kern *kctx)
+static __always_inline bool run_fixed_filter(struct bpf_perf_event_data_kern *kctx, __u32 sampler)
 {
 	struct filter_run run = { .kctx = kctx, .entries = (void *)fixed_filter, .keep = 1 };
 
 	if (lock_plan.nr_targets)
-		run.locks_held = lock_targets_held(in_user_space(kctx));
+		run.locks_held = lock_targets_held(sampler);
 	for (__u32 i = 0; i < MAX_FILTERS && !filter_step(i, &run); i++)
 		;
 	return run.keep;
+}
+
+static __always_inline bool fixed_filter_keeps(void *ctx, struct bpf_perf_event_data_kern *kctx)
+{
+	if (!run_fixed_filter(kctx, lock_plan.nr_targets ? sampler_of(kctx) : 0))
+		return false;
+	if (write_held_locks)
+		output_held_locks(ctx, kctx);
+	return true;
 }
 
 /* These it cannot know. Under bpf_loop() it walks the step a few times, not 64. */
@@ -155,6 +168,34 @@ static __always_inline bool shared_filter_keeps(struct bpf_perf_event_data_kern 
 
 	bpf_loop(MAX_FILTERS, filter_step, &run, 0);
 	return run.keep;
+}
+
+/*
+ * For a kernel that lets no program belong to one tracing event. These run for every
+ * hit of the tracepoint or probe, and decide for everybody who listens to it.
+ */
+static __always_inline int filter_for_all(__u32 sampler)
+{
+	int zero = 0, *count;
+
+	if (run_fixed_filter(NULL, sampler))
+		return 1;
+	count = bpf_map_lookup_elem(&dropped, &zero);
+	if (count)
+		__sync_fetch_and_add(count, 1);
+	return 0;
+}
+
+SEC("?tracepoint")
+int perf_tracepoint_filter(void *ctx)
+{
+	return filter_for_all(1);
+}
+
+SEC("?kprobe")
+int perf_probe_filter(void *ctx)
+{
+	return filter_for_all((__s64)bpf_get_func_ip(ctx) > 0 ? SAMPLER_IN_USER : 1);
 }
 
 #endif /* PERF_UTIL_BPF_SKEL_SAMPLE_FILTER_RUN_H */

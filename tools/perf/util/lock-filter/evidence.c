@@ -64,8 +64,12 @@ static u64 *function_entries(void)
 		nr++;
 	entries = calloc(nr + 1, sizeof(*entries));
 	for (size_t i = 0; entries && i < nr; i++) {
-		if (lock_functions[i].present && lock_functions[i].tells_kind)
-			entries[i] = lock_symbols__function(lock_functions[i].name);
+		const struct lock_function *fn = &lock_functions[i];
+
+		/* Those whose first argument is a lock of their kind. */
+		if (fn->present && fn->kind <= LOCK_SRCU && fn->role != LOCK_TAKE_2ND_IF_1 &&
+		    fn->role != LOCK_DISGUISE)
+			entries[i] = lock_symbols__function(fn->name);
 	}
 	return entries;
 }
@@ -127,25 +131,17 @@ enum fit {
 	LOOKS_LIKE,
 };
 
-static u64 read_word(u64 addr, size_t size)
-{
-	u64 value = 0;
-
-	lock_peek__read(addr, &value, size);
-	return value;
-}
-
 static enum fit fit_once(const struct lock_kernel *kernel, int kind, u64 addr)
 {
 	const struct lock_probe *probe = &kernel->probes[LOCK_HOLD(kind, LOCK_MODE_WRITE)];
-	u64 owner = probe->owner_mask ? read_word(addr + probe->owner_offset, 8) : 0;
+	u64 owner = probe->owner_mask ? lock_peek__word(addr + probe->owner_offset, 8) : 0;
 
 	if (owner > 7 && !is_kernel_address(owner))
 		return CANNOT_BE;
 
 	if (kernel->list_offset[kind] >= 0) {
 		u64 head = addr + kernel->list_offset[kind];
-		u64 next = read_word(head, 8), prev = read_word(head + 8, 8);
+		u64 next = lock_peek__word(head, 8), prev = lock_peek__word(head + 8, 8);
 
 		if (!is_kernel_address(next) || !is_kernel_address(prev))
 			return CANNOT_BE;
@@ -154,8 +150,8 @@ static enum fit fit_once(const struct lock_kernel *kernel, int kind, u64 addr)
 	}
 
 	/* An rwbase_rt has READER_BIAS in its count unless a writer owns it. */
-	if (kernel->rt && probe->owner_mask && probe->word_mask) {
-		if (read_word(addr + probe->word_offset, 4) >> 20 == 0x800)
+	if (kernel->rt && probe->owner_mask && probe->held.mask) {
+		if (lock_peek__word(addr + probe->held.offset, 4) >> 20 == 0x800)
 			return LOOKS_LIKE;
 		return owner ? COULD_BE : CANNOT_BE;
 	}
@@ -194,7 +190,7 @@ u32 lock_evidence__bytes(const struct lock_kernel *kernel, const struct lock_obj
 	u32 possible = 0, alike = 0;
 
 	recognise &= object->symbol && object->symbol->addr == object->addr && object->room;
-	for_each_lock_kind(kind, kernel->kinds) {
+	for_each_lock_kind(kind, kernel->kinds & LOCK_REAL_KINDS) {
 		enum fit how = fit(kernel, kind, object);
 
 		if (how != CANNOT_BE)

@@ -5,6 +5,9 @@
 
 #include "lock-filter.h"
 
+struct bpf_object;
+struct btf;
+
 #define for_each_lock_kind(kind, kinds)					\
 	for (int kind = 0; kind < LOCK_NR_KINDS; kind++)		\
 		if ((kinds) >> kind & 1)
@@ -34,11 +37,9 @@ struct lock_function {
 	const char *name;
 	const char *program;
 	enum lock_kind kind;
-	enum lock_mode mode;
+	u32 hold;
+	enum lock_role role;
 	enum lock_need need;
-	bool releases;
-	/* Its first argument is a lock of this kind. */
-	bool tells_kind;
 	/* The running kernel has it. */
 	bool present;
 };
@@ -48,6 +49,7 @@ extern struct lock_function lock_functions[];
 
 /**
  * struct lock_kernel - the running kernel, as its BTF describes it
+ * @btf: its types and functions
  * @rt: it is PREEMPT_RT
  * @kinds: those that it has
  * @spinning: the holds that belong to a CPU
@@ -56,6 +58,7 @@ extern struct lock_function lock_functions[];
  * @probes: of each hold
  */
 struct lock_kernel {
+	struct btf *btf;
 	bool rt;
 	u32 kinds;
 	u32 spinning;
@@ -66,11 +69,17 @@ struct lock_kernel {
 
 int lock_kernel__read(struct lock_kernel *kernel, const struct lock_term *term);
 const struct lock_function *lock_kernel__hidden(const struct lock_kernel *kernel, u32 holds);
+int lock_kernel__offset(const struct lock_kernel *kernel, const char *type, const char *path);
+int lock_kernel__size(const struct lock_kernel *kernel, const char *type);
+bool lock_kernel__wants_kprobes(const struct lock_kernel *kernel);
+bool lock_kernel__spinners_hide(void);
+void lock_kernel__free(struct lock_kernel *kernel);
 
 /* peek.c */
 
 int lock_peek__open(void);
 int lock_peek__read(u64 addr, void *buf, size_t size);
+u64 lock_peek__word(u64 addr, size_t size);
 void lock_peek__close(void);
 
 /* symbol.c */
@@ -97,6 +106,7 @@ struct lock_object {
 
 int lock_symbols__resolve(const struct lock_term *term, struct lock_object *object);
 u64 lock_symbols__function(const char *name);
+u64 lock_symbols__variable(const char *name);
 const char *lock_symbols__name_at(u64 addr);
 void lock_symbols__text(const char *module, u64 *start, u64 *end);
 void lock_symbols__free(void);
@@ -107,8 +117,25 @@ u32 lock_evidence__code(u64 addr, const char *module, u64 *site);
 u32 lock_evidence__bytes(const struct lock_kernel *kernel, const struct lock_object *object,
 			 bool recognise);
 
+/* class.c */
+
+bool lock_slabs__find(const struct lock_kernel *kernel, struct lock_slabs *found);
+bool lock_class__find(const struct lock_kernel *kernel, struct lock_plan *plan, int class);
+u32 lock_class__kinds(const struct lock_kernel *kernel, int class);
+int lock_class__plan(const struct lock_kernel *kernel, struct lock_plan *plan,
+		     const struct lock_term *term);
+int lock_cache__plan(const struct lock_kernel *kernel, struct lock_plan *plan,
+		     const struct lock_term *term, u64 *cache);
+
 /* plan.c */
 
-int lock_plan__make(struct lock_plan *plan);
+int lock_plan__make(struct lock_plan *plan, bool have_tracker);
+
+/* hooks.c */
+
+int lock_hooks__choose(struct bpf_object *object, const struct lock_plan *plan);
+int lock_hooks__attach(void);
+int lock_hooks__skipped(u64 *acquires, u64 *releases);
+void lock_hooks__remove(bool announce);
 
 #endif /* PERF_UTIL_LOCK_FILTER_INTERNAL_H */

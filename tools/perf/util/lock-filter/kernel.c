@@ -11,21 +11,28 @@
 
 #include "internal.h"
 
-enum role { TAKE, TAKE_IF_0, TAKE_IF_1, TAKE_2ND_IF_1, DOWNGRADE, DISGUISE, RELEASE };
+/* preempt_dynamic_full, from which on a running task can be preempted anywhere. */
+#define FULL_PREEMPTION	2
 
 struct lock_function lock_functions[] = {
-#define LOCK_FUNCTION(name_, kind_, mode_, role, need_)			\
+#define LOCK_FUNCTION(name_, kind_, mode, role_, need_)			\
 	{								\
 		.name = #name_,						\
-		.program = "lh_" #name_ "_" #role,			\
+		.program = #name_ "_" #role_,				\
 		.kind = LOCK_##kind_,					\
-		.mode = LOCK_MODE_##mode_,					\
+		.hold = LOCK_HOLD(LOCK_##kind_, LOCK_MODE_##mode),	\
+		.role = LOCK_##role_,					\
 		.need = LOCK_NEED_##need_,				\
-		.releases = (role) == RELEASE || (role) == DISGUISE,	\
-		.tells_kind = (role) != TAKE_2ND_IF_1 && (role) != DISGUISE, \
 	},
 #include "util/bpf_skel/lock-functions.h"
 	{ }
+};
+
+/* A struct lock_word, in the low 32 bits of a field. */
+struct bits {
+	const char *field;
+	u32 mask;
+	u32 idle;
 };
 
 /**
@@ -33,40 +40,67 @@ struct lock_function lock_functions[] = {
  * @type: the name of the struct or typedef
  * @owner: the task that has it for writing
  * @owner_flags: the low bits of @owner that may be set while that is so
- * @word: a field whose low 32 bits have one of @bits set while it is held
- * @bits: for each mode
  * @list: the list_head of its waiters
+ * @held: for each mode
+ * @busy: for a reader's trylock
+ * @waiters: for each mode; with none, @list tells
  */
 struct shape {
 	const char *type;
 	const char *owner;
 	u64 owner_flags;
-	const char *word;
-	u32 bits[2];
 	const char *list;
+	struct bits held[2];
+	struct bits busy;
+	struct bits waiters[2][2];
 };
+
+#define EITHER_MODE(...)	{ { __VA_ARGS__ }, { __VA_ARGS__ } }
+/* A kernel whose waiters do not spin lacks this field. */
+#define SPINNERS		{ "osq.tail", ~0U }
+#define RT_MUTEX(name)		.owner = name ".owner", .owner_flags = 1, \
+				.waiters = { { { name ".owner", 1 } } }
 
 static const struct shape shapes[LOCK_NR_KINDS] = {
 	/* With MUTEX_FLAG_PICKUP, which is 4, the owner is still waiting. */
-	[LOCK_MUTEX] = { "mutex", "owner", 3, .list = "wait_list" },
-	[LOCK_RT_MUTEX] = { "rt_mutex", "rtmutex.owner", 1 },
+	[LOCK_MUTEX] = { "mutex", "owner", 3, "wait_list",
+		.waiters = { { { "owner", 1 }, SPINNERS } } },
+	[LOCK_RT_MUTEX] = { "rt_mutex", RT_MUTEX("rtmutex") },
 	/* With RWSEM_READER_OWNED, which is 1, the owner is some past or present reader. */
-	[LOCK_RWSEM] = { "rw_semaphore", "owner", 2, "count", { 1, ~0xffU }, "wait_list" },
-	[LOCK_PERCPU_RWSEM] = { "percpu_rw_semaphore", NULL, 0, "block", { ~0U }, "waiters.head" },
+	[LOCK_RWSEM] = { "rw_semaphore", "owner", 2, "wait_list",
+		.held = { { "count", 1 }, { "count", ~0xffU } },
+		.busy = { "count", 7 },
+		.waiters = EITHER_MODE({ "count", 2 }, SPINNERS) },
+	[LOCK_PERCPU_RWSEM] = { "percpu_rw_semaphore", .list = "waiters.head",
+		.held = { { "block", ~0U } },
+		.waiters = { [LOCK_MODE_READ] = { { "block", ~0U } } } },
 	[LOCK_SEMAPHORE] = { "semaphore", .list = "wait_list" },
 	/* The fields of qspinlock and qrwlock. Other implementations go unchecked. */
-	[LOCK_RAW_SPINLOCK] = { "raw_spinlock", NULL, 0, "raw_lock.locked_pending", { 0xff } },
-	[LOCK_RWLOCK] = { "rwlock_t", NULL, 0, "raw_lock.cnts", { 0xff, ~0x1ffU } },
+	[LOCK_RAW_SPINLOCK] = { "raw_spinlock",
+		.held = { { "raw_lock.locked_pending", 0xff } },
+		.waiters = { { { "raw_lock.locked_pending", ~0xffU } } } },
+	/* The first of a qrwlock's waiters holds its wait_lock. */
+	[LOCK_RWLOCK] = { "rwlock_t",
+		.held = { { "raw_lock.cnts", 0xff }, { "raw_lock.cnts", ~0x1ffU } },
+		.waiters = EITHER_MODE({ "raw_lock.wait_lock", ~0U }) },
+	[LOCK_SRCU] = { "srcu_struct" },
 };
 
-/* A writer owns the rtmutex while it waits for readers, and then sets WRITER_BIAS. */
-#define RWBASE	"rwbase.rtmutex.owner", 1, "rwbase.readers", { 1U << 30, (1U << 30) - 1 }
+/*
+ * A writer owns the rtmutex and takes READER_BIAS away while it waits for readers,
+ * and then sets WRITER_BIAS.
+ */
+#define NO_READER_BIAS	{ "rwbase.readers", 1U << 31, 1U << 31 }
+#define RWBASE		"rwbase.rtmutex.owner", 1,						\
+	.held = { { "rwbase.readers", 1U << 30 }, { "rwbase.readers", (1U << 30) - 1 } },	\
+	.busy = NO_READER_BIAS,									\
+	.waiters = { { { "rwbase.rtmutex.owner", 1 } }, { NO_READER_BIAS } }
 
 /* What PREEMPT_RT replaces. */
 static const struct shape rt_shapes[LOCK_NR_KINDS] = {
-	[LOCK_MUTEX] = { "mutex", "rtmutex.owner", 1 },
+	[LOCK_MUTEX] = { "mutex", RT_MUTEX("rtmutex") },
 	[LOCK_RWSEM] = { "rw_semaphore", RWBASE },
-	[LOCK_RT_SPINLOCK] = { "spinlock", "lock.owner", 1 },
+	[LOCK_RT_SPINLOCK] = { "spinlock", RT_MUTEX("lock") },
 	[LOCK_RWLOCK] = { "rwlock_t", RWBASE },
 };
 
@@ -106,13 +140,40 @@ static int field_offset(const struct btf *btf, int id, const char *path)
 	return -1;
 }
 
-static void read_shape(struct lock_kernel *kernel, const struct btf *btf, int kind)
+/* The offset of "a.b.c" in struct @type, or -1. */
+int lock_kernel__offset(const struct lock_kernel *kernel, const char *type, const char *path)
+{
+	return field_offset(kernel->btf, find_type(kernel->btf, type), path);
+}
+
+int lock_kernel__size(const struct lock_kernel *kernel, const char *type)
+{
+	int id = find_type(kernel->btf, type);
+
+	return id > 0 ? btf__resolve_size(kernel->btf, id) : 0;
+}
+
+static bool has_function(const struct lock_kernel *kernel, const char *name)
+{
+	return btf__find_by_name_kind(kernel->btf, name, BTF_KIND_FUNC) > 0;
+}
+
+static struct lock_word word_of(const struct btf *btf, int id, const struct bits *bits)
+{
+	int offset = field_offset(btf, id, bits->field);
+
+	return offset < 0 ? (struct lock_word){} :
+			    (struct lock_word){ offset, bits->mask, bits->idle };
+}
+
+static void read_shape(struct lock_kernel *kernel, int kind)
 {
 	const struct shape *shape = kernel->rt && rt_shapes[kind].type ? &rt_shapes[kind] :
 									 &shapes[kind];
+	struct lock_probe *writer = &kernel->probes[LOCK_HOLD(kind, LOCK_MODE_WRITE)];
+	const struct btf *btf = kernel->btf;
 	int id = shape->type ? find_type(btf, shape->type) : -1;
 	int owner = field_offset(btf, id, shape->owner);
-	int word = field_offset(btf, id, shape->word);
 
 	if (id <= 0)
 		return;
@@ -120,14 +181,20 @@ static void read_shape(struct lock_kernel *kernel, const struct btf *btf, int ki
 	kernel->size[kind] = btf__resolve_size(btf, id);
 	kernel->list_offset[kind] = field_offset(btf, id, shape->list);
 
-	/* An owner that needs a word beside it says nothing alone. */
-	if (owner >= 0 && (word >= 0 || !shape->word)) {
-		kernel->probes[LOCK_HOLD(kind, LOCK_MODE_WRITE)].owner_offset = owner;
-		kernel->probes[LOCK_HOLD(kind, LOCK_MODE_WRITE)].owner_mask = ~shape->owner_flags;
+	for (int mode = LOCK_MODE_WRITE; mode <= LOCK_MODE_READ; mode++) {
+		struct lock_probe *probe = &kernel->probes[LOCK_HOLD(kind, mode)];
+
+		probe->held = word_of(btf, id, &shape->held[mode]);
+		probe->busy = word_of(btf, id, &shape->busy);
+		for (int i = 0; i < 2; i++)
+			probe->waiters[i] = word_of(btf, id, &shape->waiters[mode][i]);
+		if (!shape->waiters[mode][0].field && kernel->list_offset[kind] > 0)
+			probe->waiter_list = kernel->list_offset[kind];
 	}
-	for (int mode = LOCK_MODE_WRITE; word >= 0 && mode <= LOCK_MODE_READ; mode++) {
-		kernel->probes[LOCK_HOLD(kind, mode)].word_offset = word;
-		kernel->probes[LOCK_HOLD(kind, mode)].word_mask = shape->bits[mode];
+	/* An owner that needs a word beside it says nothing alone. */
+	if (owner >= 0 && (writer->held.mask || !shape->held[LOCK_MODE_WRITE].field)) {
+		writer->owner_offset = owner;
+		writer->owner_mask = ~shape->owner_flags;
 	}
 }
 
@@ -139,7 +206,8 @@ static void find_functions(const struct btf *btf)
 
 		/* A quick way past most of some 60,000 functions. */
 		if (!btf_is_func(type) ||
-		    (!strstr(name, "lock") && !strstr(name, "down") && !strstr(name, "up")))
+		    (!strstr(name, "lock") && !strstr(name, "down") && !strstr(name, "up") &&
+		     !strstr(name, "synchronize")))
 			continue;
 		for (struct lock_function *fn = lock_functions; fn->name; fn++)
 			fn->present |= !strcmp(fn->name, name);
@@ -169,15 +237,42 @@ int lock_kernel__read(struct lock_kernel *kernel, const struct lock_term *term)
 	}
 
 	memset(kernel, 0, sizeof(*kernel));
-	kernel->rt = field_offset(btf, find_type(btf, "mutex"), "rtmutex") >= 0;
+	kernel->btf = btf;
+	kernel->rt = lock_kernel__offset(kernel, "mutex", "rtmutex") >= 0;
+	kernel->kinds = 1 << LOCK_RCU;
+	if (lock_kernel__offset(kernel, "task_struct", "trc_reader_nesting") >= 0)
+		kernel->kinds |= 1 << LOCK_RCU_TRACE;
 	kernel->spinning = LOCK_WRITES(1 << LOCK_RAW_SPINLOCK);
 	if (!kernel->rt)
 		kernel->spinning |= LOCK_WRITES(1 << LOCK_RWLOCK) | LOCK_READS(1 << LOCK_RWLOCK);
 	for_each_lock_kind(kind, LOCK_ALL_KINDS)
-		read_shape(kernel, btf, kind);
+		read_shape(kernel, kind);
 	find_functions(btf);
-	btf__free(btf);
 	return 0;
+}
+
+void lock_kernel__free(struct lock_kernel *kernel)
+{
+	btf__free(kernel->btf);
+}
+
+/* Can a hook be preempted, which makes the kernel skip it, and is there kprobe.multi? */
+bool lock_kernel__wants_kprobes(const struct lock_kernel *kernel)
+{
+	u64 mode;
+
+	if (!has_function(kernel, "preempt_schedule") ||
+	    !has_function(kernel, "register_fprobe_ips") ||
+	    lock_kernel__offset(kernel, "pt_regs", "di") < 0)
+		return false;
+	mode = kernel->rt ? 0 : lock_symbols__variable("preempt_dynamic_mode");
+	return !mode || (s32)lock_peek__word(mode, sizeof(s32)) >= FULL_PREEMPTION;
+}
+
+/* In a guest without paravirtual spinlocks, a waiter leaves no mark in the lock. */
+bool lock_kernel__spinners_hide(void)
+{
+	return lock_peek__word(lock_symbols__variable("virt_spin_lock_key"), sizeof(s32));
 }
 
 /* A function without which @holds would be half tracked, and that the kernel inlines. */
@@ -186,7 +281,7 @@ const struct lock_function *lock_kernel__hidden(const struct lock_kernel *kernel
 	enum lock_need here = kernel->rt ? LOCK_NEED_RT : LOCK_NEED_NOT_RT;
 
 	for (const struct lock_function *fn = lock_functions; fn->name; fn++) {
-		if (holds >> LOCK_HOLD(fn->kind, fn->mode) & 1 && !fn->present &&
+		if (holds >> fn->hold & 1 && !fn->present &&
 		    (fn->need == LOCK_NEED_ALWAYS || fn->need == here))
 			return fn;
 	}

@@ -6,8 +6,10 @@
  *   symbol.c    a name -> an address
  *   kernel.c    the running kernel's lock layouts and functions, from its BTF
  *   evidence.c  an address -> the kinds of lock that it can be
- *   plan.c      each term -> an owner field to read, or hooks
- *   tracker.c   the hooks, once for the whole run, and the closing report
+ *   class.c     a slab cache or a class of lock -> how to recognise its members
+ *   plan.c      each term -> a field to read, or a list of held locks to search
+ *   hooks.c     the programs that keep such lists where the kernel does not
+ *   tracker.c   one source of lists for the whole run, and the closing report
  */
 #ifndef PERF_UTIL_LOCK_FILTER_H
 #define PERF_UTIL_LOCK_FILTER_H
@@ -27,7 +29,12 @@ struct bpf_map;
  * @symbol: the lock's name, or NULL
  * @nth: which of the symbols of that name, from 1 in address order; or 0
  * @offset: from @symbol, or else the address
- * @any_lock: there is only a type, and no name or address
+ * @cache: the slab cache that the lock is in, or NULL
+ * @class: an enum known_lock
+ * @any_lock: there is no name or address
+ * @sleeping: only the kinds whose holder can be switched out count
+ * @contended: this is lock_contended()
+ * @for_lists: nobody typed it; it is there so that all locks are listed, by name
  * @kinds: those that the stated type covers, or 0 if none was stated
  * @modes: a bit for each enum lock_mode that counts
  */
@@ -36,7 +43,12 @@ struct lock_term {
 	char *symbol;
 	unsigned int nth;
 	u64 offset;
+	char *cache;
+	int class;
 	bool any_lock;
+	bool sleeping;
+	bool contended;
+	bool for_lists;
 	u32 kinds;
 	u32 modes;
 };
@@ -59,9 +71,14 @@ extern int nr_lock_terms;
 bool lock_term__starts(const char *text);
 int lock_term__parse(const char **text, struct filter_error *error);
 void lock_terms__clear(void);
+int lock_terms__add_for_lists(void);
+bool lock_terms__want_lists(void);
+
+/* Do not use the kernel's tracker even if it is there. */
+extern bool lock_tracker__force_hooks;
 
 int lock_tracker__start(void);
-int lock_tracker__share(struct lock_plan *plan, struct bpf_map *lists, struct bpf_map *stats);
+int lock_tracker__share(struct lock_plan *plan, struct bpf_map *lists, struct bpf_map *shared);
 void lock_tracker__in_use(void);
 void lock_tracker__stop(void);
 

@@ -20,9 +20,11 @@ int lock_peek__open(void)
 /* Fill all of @buf. What is not mapped reads as zeros, and gives -EFAULT. */
 int lock_peek__read(u64 addr, void *buf, size_t size)
 {
-	int ret = 0;
+	int ret = lock_peek__open();
 
-	while (size) {
+	if (ret)
+		memset(buf, 0, size);
+	while (skel && size) {
 		LIBBPF_OPTS(bpf_test_run_opts, run);
 		size_t len = min(size, (size_t)(LOCK_PEEK_PAGE - addr % LOCK_PEEK_PAGE));
 
@@ -40,6 +42,15 @@ int lock_peek__read(u64 addr, void *buf, size_t size)
 		size -= len;
 	}
 	return ret;
+}
+
+/* A number of @size bytes, or 0. */
+u64 lock_peek__word(u64 addr, size_t size)
+{
+	u64 value = 0;
+
+	lock_peek__read(addr, &value, size);
+	return value;
 }
 
 void lock_peek__close(void)

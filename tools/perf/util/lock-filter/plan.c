@@ -16,7 +16,9 @@
 #define CAP_BPF	39
 #endif
 
-#define READABLE_KINDS	(1 << LOCK_RWSEM | 1 << LOCK_RWLOCK | 1 << LOCK_PERCPU_RWSEM)
+#define READABLE_KINDS	(1 << LOCK_RWSEM | 1 << LOCK_RWLOCK | 1 << LOCK_PERCPU_RWSEM | \
+			 LOCK_RCU_KINDS)
+#define INLINE_HOLDS	LOCK_READS(1 << LOCK_PERCPU_RWSEM)
 #define KINDS_NAME_SIZE	128
 
 static bool privileged(void)
@@ -66,6 +68,8 @@ static int identify(const struct lock_kernel *kernel, const struct lock_term *te
 	*kinds = object.symbol ? lock_evidence__code(*addr, object.symbol->module, &site) : 0;
 	if (*kinds) {
 		pr_debug("%s: locked in %s\n", term->text, lock_symbols__name_at(site));
+	} else if (term->kinds == 1 << LOCK_SRCU) {
+		*kinds = term->kinds;
 	} else {
 		*kinds = lock_evidence__bytes(kernel, &object, !term->kinds);
 		if (*kinds && !term->kinds && !(*kinds & 1 << LOCK_RAW_SPINLOCK))
@@ -100,78 +104,231 @@ static int common_owner(const struct lock_kernel *kernel, u32 kinds)
 	return owned;
 }
 
-static int cannot_hook(const struct lock_term *term, const struct lock_function *hidden,
-		       u32 kinds)
+static u32 kinds_of(u32 holds)
+{
+	return (holds | holds >> LOCK_READ_BIT) & LOCK_ALL_KINDS;
+}
+
+/* Where spinlock_t is a raw spinlock, and beside it, "spinlock" says it all. */
+static const char *name_of(const struct lock_kernel *kernel, u32 kinds)
+{
+	const u32 raw = 1 << LOCK_RAW_SPINLOCK, rt = 1 << LOCK_RT_SPINLOCK;
+	static char name[KINDS_NAME_SIZE];
+
+	if (kinds & raw && (!kernel->rt || kinds & rt))
+		kinds = (kinds & ~raw) | rt;
+	return lock_kinds__name(kinds, name, sizeof(name));
+}
+
+/* It asks for whatever kinds there are, so one that cannot be had is only left out. */
+static bool is_broad(const struct lock_term *term)
+{
+	return term->kinds == LOCK_REAL_KINDS || (term->cache && !term->kinds);
+}
+
+/* Fill in which locks @target is about, and set the @kinds that those can be. */
+static int find_locks(struct lock_plan *plan, const struct lock_kernel *kernel,
+		      const struct lock_term *term, struct lock_target *target, u32 *kinds)
+{
+	u64 addr = 0;
+	int err = 0;
+
+	*kinds = (term->kinds ?: LOCK_REAL_KINDS) & kernel->kinds;
+	if (term->class) {
+		target->class = term->class;
+		*kinds = lock_class__kinds(kernel, term->class);
+		err = lock_class__plan(kernel, plan, term);
+	} else if (term->cache) {
+		err = lock_cache__plan(kernel, plan, term, &addr);
+		target->cache = addr;
+	} else if (!term->any_lock) {
+		err = identify(kernel, term, &addr, kinds);
+		target->addr = addr;
+	}
+	if (term->sleeping)
+		*kinds &= ~kinds_of(kernel->spinning);
+	if (!err && !*kinds)
+		return lock_term__error(term, "this kernel has no lock of that type.");
+	return err;
+}
+
+/* Waiting for a grace period counts only if it is asked for. */
+static u32 holds_of(const struct lock_term *term, u32 kinds)
+{
+	if (term->modes == 1 << LOCK_MODE_WRITE)
+		return LOCK_WRITES(kinds);
+	if (term->modes == 1 << LOCK_MODE_READ)
+		return LOCK_READS(kinds & READABLE_KINDS);
+	return LOCK_WRITES(kinds & LOCK_REAL_KINDS) | LOCK_READS(kinds & READABLE_KINDS);
+}
+
+static bool shows_waiters(const struct lock_kernel *kernel, int hold)
+{
+	const struct lock_probe *probe = &kernel->probes[hold];
+
+	if (hold == LOCK_HOLD(LOCK_RAW_SPINLOCK, LOCK_MODE_WRITE) && lock_kernel__spinners_hide())
+		return false;
+	return probe->waiter_list || probe->waiters[0].mask;
+}
+
+static int keep_awaitable(const struct lock_kernel *kernel, const struct lock_term *term,
+			  struct lock_target *target)
+{
+	const char *why = "this kernel's does not show its waiters";
+	u32 mute = 0;
+
+	for (int hold = 0; hold < LOCK_NR_HOLDS; hold++) {
+		if (target->holds >> hold & 1 && !shows_waiters(kernel, hold))
+			mute |= 1U << hold;
+	}
+	if (kinds_of(mute) & LOCK_RCU_KINDS)
+		why = "RCU keeps nobody out, so it has no waiters";
+	else if (mute == 1 << LOCK_RAW_SPINLOCK && lock_kernel__spinners_hide())
+		why = "under virt_spin_lock_key, as in this guest, its waiters leave no mark in it";
+
+	target->contended = true;
+	target->holds &= ~mute;
+	if (!target->holds)
+		return lock_term__error(term, "cannot tell if a %s is awaited: %s.\nUse lock_held().",
+					name_of(kernel, kinds_of(mute)), why);
+	if (mute)
+		pr_warning("%s: a %s never counts: %s.\n", term->text,
+			   name_of(kernel, kinds_of(mute)), why);
+	return 0;
+}
+
+/* A task counts its own read sections of RCU. */
+static int use_nesting(const struct lock_kernel *kernel, const struct lock_term *term,
+		       struct lock_target *target)
+{
+	bool trace = target->holds == LOCK_READS(1 << LOCK_RCU_TRACE);
+	int offset = lock_kernel__offset(kernel, "task_struct",
+					 trace ? "trc_reader_nesting" : "rcu_read_lock_nesting");
+
+	if (offset < 0)
+		return lock_term__error(term,
+					"this kernel keeps no count of RCU readers.\n"
+					"Boot one that has CONFIG_PREEMPT_DYNAMIC or CONFIG_PREEMPT.");
+	target->nesting = offset;
+	return 0;
+}
+
+/* Take out of @target what the hooks cannot see, if the term can do without that. */
+static int keep_hookable(const struct lock_kernel *kernel, const struct lock_term *term,
+			 struct lock_target *target)
 {
 	const char *way_out = "Use a kernel that does not inline it: see CONFIG_PREEMPT_DYNAMIC.";
-	char name[KINDS_NAME_SIZE];
+	u32 kinds = kinds_of(target->holds);
+	const struct lock_function *hidden;
 
-	if (!term->any_lock && kinds != 1U << hidden->kind)
+	if (target->holds == INLINE_HOLDS)
+		return lock_term__error(term,
+					"the kernel inlines percpu-rwsem readers, so hooks cannot see them.\n"
+					"Use :W for the writer, or the tracker of a kernel with CONFIG_LOCK_TRACKER.");
+	if (target->holds & INLINE_HOLDS && term->modes == LOCK_ANY_MODE)
+		pr_warning("%s: %s writers of a percpu-rwsem are seen, as the kernel inlines its readers.\n",
+			   term->text, kinds == 1 << LOCK_PERCPU_RWSEM || is_broad(term) ?
+			   "only the" : "if this is one, only the");
+	target->listed &= ~INLINE_HOLDS;
+
+	while ((hidden = lock_kernel__hidden(kernel, target->listed)) && is_broad(term)) {
+		pr_warning("%s: a %s never counts, as this kernel has no %s() to hook.\n",
+			   term->text, name_of(kernel, 1 << hidden->kind), hidden->name);
+		target->listed &= ~LOCK_BOTH(1U << hidden->kind);
+	}
+	if (!term->any_lock && kinds & (kinds - 1))
 		way_out = "If the lock is of another type, state it, as in lock_held(LOCK:mutex).";
-	return lock_term__error(term, "cannot track a %s, as this kernel has no %s() to hook.\n%s",
-				lock_kinds__name(1 << hidden->kind, name, sizeof(name)),
-				hidden->name, way_out);
+	if (hidden)
+		return lock_term__error(term,
+					"cannot track a %s, as this kernel has no %s() to hook.\n%s",
+					name_of(kernel, 1 << hidden->kind), hidden->name, way_out);
+	if (target->listed && ftrace_is_off())
+		return lock_term__error(term,
+					"this needs hooks, and ftrace is turned off.\n"
+					"Set sysctl kernel.ftrace_enabled=1.");
+	return 0;
+}
+
+static const char *source_of(const struct lock_plan *plan, const struct lock_target *target)
+{
+	if (target->nesting)
+		return "the task's own count";
+	if (!target->listed)
+		return "its owner field";
+	if (target->owned >= 0)
+		return plan->in_kernel ? "its owner field and the kernel's tracker for readers" :
+					 "its owner field and hooks for readers";
+	return plan->in_kernel ? "the kernel's tracker" : "hooks";
 }
 
 static int plan_term(struct lock_plan *plan, const struct lock_kernel *kernel, int index)
 {
 	const struct lock_term *term = &lock_terms[index];
 	struct lock_target *target = &plan->targets[index];
-	const u32 percpu = 1 << LOCK_PERCPU_RWSEM, raw = 1 << LOCK_RAW_SPINLOCK;
-	u32 kinds = term->kinds & kernel->kinds;
-	const struct lock_function *hidden;
-	char name[KINDS_NAME_SIZE];
-	u64 addr = 0;
+	u32 kinds;
+	int err = find_locks(plan, kernel, term, target, &kinds);
 
-	if (!term->any_lock && identify(kernel, term, &addr, &kinds))
+	if (err)
+		return err;
+	target->holds = holds_of(term, kinds);
+	if (!target->holds)
+		return lock_term__error(term, "a %s has no read mode.", name_of(kernel, kinds));
+	if (term->contended && keep_awaitable(kernel, term, target))
 		return -EINVAL;
-	if (!kinds)
-		return lock_term__error(term, "this kernel has no lock of that type.");
-	/* Where spinlock_t is a raw spinlock, and for the type, "spinlock" says it all. */
-	if (kinds & raw && (!kernel->rt || (term->any_lock && kinds != raw)))
-		lock_kinds__name((kinds & ~raw) | 1 << LOCK_RT_SPINLOCK, name, sizeof(name));
+
+	target->owned = target->addr ? common_owner(kernel, target->holds & LOCK_ALL_KINDS) : -1;
+	if (target->holds & LOCK_READS(1 << LOCK_RCU | 1 << LOCK_RCU_TRACE))
+		err = use_nesting(kernel, term, target);
 	else
-		lock_kinds__name(kinds, name, sizeof(name));
+		target->listed = target->holds & (target->owned < 0 ? ~0U : ~LOCK_ALL_KINDS);
+	if (!err && !plan->in_kernel)
+		err = keep_hookable(kernel, term, target);
+	if (err)
+		return err;
 
-	if (term->modes == 1 << LOCK_MODE_READ && !(kinds & READABLE_KINDS))
-		return lock_term__error(term, "a %s has no read mode.", name);
-	if (term->modes == 1 << LOCK_MODE_READ && (kinds & READABLE_KINDS) == percpu)
-		return lock_term__error(term,
-					"the kernel inlines percpu-rwsem readers, so hooks cannot see them.\n"
-					"Use :W for the writer.");
-
-	target->addr = addr;
-	target->owned = -1;
-	if (term->modes & 1 << LOCK_MODE_WRITE) {
-		target->owned = addr ? common_owner(kernel, kinds) : -1;
-		if (target->owned < 0)
-			target->listed |= LOCK_WRITES(kinds);
-	}
-	if (term->modes & 1 << LOCK_MODE_READ)
-		target->listed |= LOCK_READS(kinds & READABLE_KINDS & ~percpu);
-
-	hidden = lock_kernel__hidden(kernel, target->listed);
-	if (hidden)
-		return cannot_hook(term, hidden, kinds);
-	if (target->listed && ftrace_is_off())
-		return lock_term__error(term,
-					"this needs hooks, and ftrace is turned off.\n"
-					"Set sysctl kernel.ftrace_enabled=1.");
-
-	if (kinds & percpu && term->modes == LOCK_ANY_MODE)
-		pr_warning("%s: %s writers of a percpu-rwsem are seen, as the kernel inlines its readers.\n",
-			   term->text, kinds == percpu ? "only the" : "if this is one, only the");
-	if (addr && kinds & (kinds - 1))
+	if (target->addr && kinds & (kinds - 1))
 		plan->untyped |= 1 << index;
 	plan->listed |= target->listed;
-	pr_debug("%s: %s, answered by %s\n", term->text, name,
-		 !target->listed ? "its owner field" :
-		 target->owned < 0 ? "hooks" : "its owner field and hooks for readers");
+	if (!target->addr)
+		plan->unnamed |= target->listed;
+	pr_debug("%s: %s, answered by %s\n", term->text, name_of(kernel, kinds),
+		 source_of(plan, target));
 	return 0;
 }
 
+/* Names for recorded lists. What cannot be found leaves its locks with their addresses. */
+static void plan_names(struct lock_plan *plan, const struct lock_kernel *kernel)
+{
+	if (!lock_slabs__find(kernel, &plan->slabs))
+		pr_warning("Locks in slab objects will be shown by address, as the way to their slab is not known.\n");
+	for (int class = LOCK_CLASS_NONE + 1; class < LOCK_NR_CLASSES; class++)
+		lock_class__find(kernel, plan, class);
+	if (!shows_waiters(kernel, LOCK_RAW_SPINLOCK))
+		plan->probes[LOCK_RAW_SPINLOCK].waiters[0].mask = 0;
+}
+
+static void plan_hooks(struct lock_plan *plan, const struct lock_kernel *kernel)
+{
+	u32 preemptible;
+
+	for_each_lock_kind(kind, kernel->kinds)
+		plan->owned |= !!kernel->probes[kind].owner_mask << kind;
+
+	/* The rest run with preemption off, or are rare and must see their function return. */
+	preemptible = plan->listed & (plan->owned | LOCK_READS(LOCK_ALL_KINDS)) & ~plan->spinning;
+	if (preemptible && lock_kernel__wants_kprobes(kernel))
+		plan->early = preemptible;
+
+	for (int i = 0; i < nr_lock_terms; i++) {
+		if (plan->targets[i].holds & LOCK_READS(1 << LOCK_RCU) &&
+		    plan->listed & ~plan->early)
+			pr_warning("%s: hooks run in an RCU read section, so a sample in one counts.\n",
+				   lock_terms[i].text);
+	}
+}
+
 /* Fill in @plan for all of lock_terms, of which there is at least one. */
-int lock_plan__make(struct lock_plan *plan)
+int lock_plan__make(struct lock_plan *plan, bool have_tracker)
 {
 	struct lock_kernel kernel;
 	int err;
@@ -188,9 +345,18 @@ int lock_plan__make(struct lock_plan *plan)
 	memcpy(plan->probes, kernel.probes, sizeof(plan->probes));
 	plan->spinning = kernel.spinning;
 	plan->nr_targets = nr_lock_terms;
-	for (int i = 0; !err && i < nr_lock_terms; i++)
+	plan->in_kernel = have_tracker;
+	for (int i = 0; !err && i < nr_lock_terms; i++) {
 		err = plan_term(plan, &kernel, i);
+		if (!err && lock_terms[i].for_lists)
+			plan_names(plan, &kernel);
+	}
+	if (!plan->listed)
+		plan->in_kernel = false;
+	else if (!err && !plan->in_kernel)
+		plan_hooks(plan, &kernel);
 
+	lock_kernel__free(&kernel);
 	lock_symbols__free();
 	lock_peek__close();
 	return err;

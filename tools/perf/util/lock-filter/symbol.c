@@ -77,6 +77,22 @@ u64 lock_symbols__function(const char *name)
 	return sym && sym->function ? sym->addr : 0;
 }
 
+static int load_symbols(void)
+{
+	if (nr_symbols || !kallsyms__parse("/proc/kallsyms", NULL, add_symbol))
+		return 0;
+	lock_symbols__free();
+	return -EIO;
+}
+
+/* The address of a variable of the kernel's own, or 0. */
+u64 lock_symbols__variable(const char *name)
+{
+	const struct lock_symbol *sym = load_symbols() ? NULL : in_vmlinux(name);
+
+	return sym && !sym->function ? sym->addr : 0;
+}
+
 /* The last symbol at or below @addr. Set *@next to the first address above, or 0. */
 static const struct lock_symbol *around(u64 addr, u64 *next)
 {
@@ -285,11 +301,8 @@ static int resolve_address(const struct lock_term *term, struct lock_object *obj
 int lock_symbols__resolve(const struct lock_term *term, struct lock_object *object)
 {
 	memset(object, 0, sizeof(*object));
-	if (!nr_symbols && kallsyms__parse("/proc/kallsyms", NULL, add_symbol)) {
-		lock_symbols__free();
-		if (term->symbol)
-			return lock_term__error(term,
-						"cannot read /proc/kallsyms. Give an address or a type.");
-	}
+	if (load_symbols() && term->symbol)
+		return lock_term__error(term,
+					"cannot read /proc/kallsyms. Give an address or a type.");
 	return term->symbol ? resolve_name(term, object) : resolve_address(term, object);
 }

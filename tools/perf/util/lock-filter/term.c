@@ -2,7 +2,8 @@
 /*
  * The text of a lock term. Nothing here looks at the running kernel.
  *
- *   FUNCTION "(" (TYPE | SYMBOL ["#" N] ["+" OFFSET] | ADDRESS) {":" (TYPE | MODE)} ")"
+ *   term = FUNCTION "(" lock {":" (TYPE | MODE)} ")"
+ *   lock = TYPE | CLASS | "&" CACHE | SYMBOL ["#" N] ["+" OFFSET] | ADDRESS
  */
 #include <errno.h>
 #include <limits.h>
@@ -29,12 +30,17 @@ struct keyword {
 	u32 bits;
 };
 
+/* Beside the modes of a function, and the kinds of a type. */
+#define CONTENDED	(1U << 31)
+#define SLEEPING	(1U << 31)
+
 static const struct keyword functions[] = {
 	{ "lock_held",		 LOCK_ANY_MODE },
 	{ "lock_held_read",	 1 << LOCK_MODE_READ },
 	{ "lock_held_shared",	 1 << LOCK_MODE_READ },
 	{ "lock_held_write",	 1 << LOCK_MODE_WRITE },
 	{ "lock_held_exclusive", 1 << LOCK_MODE_WRITE },
+	{ "lock_contended",	 LOCK_ANY_MODE | CONTENDED },
 	{ }
 };
 
@@ -56,6 +62,20 @@ static const struct keyword types[] = {
 	{ "percpu-rwsem", 1 << LOCK_PERCPU_RWSEM },
 	{ "semaphore",	  1 << LOCK_SEMAPHORE },
 	{ "pcpu-sem",	  1 << LOCK_PERCPU_RWSEM },
+	{ "srcu",	  1 << LOCK_SRCU },
+	{ "rcu",	  1 << LOCK_RCU },
+	{ "rcu-trace",	  1 << LOCK_RCU_TRACE },
+	{ "any",	  LOCK_REAL_KINDS },
+	{ "sleeping",	  LOCK_REAL_KINDS | SLEEPING },
+	{ }
+};
+
+static const struct keyword classes[] = {
+	{ "mmap_lock",	LOCK_CLASS_MMAP_LOCK },
+	{ "mmap_sem",	LOCK_CLASS_MMAP_LOCK },
+	{ "siglock",	LOCK_CLASS_SIGLOCK },
+	{ "rq_lock",	LOCK_CLASS_RQ_LOCK },
+	{ "zone_lock",	LOCK_CLASS_ZONE_LOCK },
 	{ }
 };
 
@@ -102,17 +122,21 @@ int lock_name__distance(const char *typed, const char *name)
 	return levenshtein(typed, name, 1, 1, 1, 1);
 }
 
+/* The type or class that is spelled most like @name. */
 const char *lock_types__nearest(const char *name, int *distance)
 {
+	const struct keyword *tables[] = { types, classes };
 	const char *nearest = NULL;
 
 	*distance = INT_MAX;
-	for (const struct keyword *type = types; type->name; type++) {
-		int d = lock_name__distance(name, type->name);
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
+		for (const struct keyword *word = tables[i]; word->name; word++) {
+			int d = lock_name__distance(name, word->name);
 
-		if (d < *distance) {
-			*distance = d;
-			nearest = type->name;
+			if (d < *distance) {
+				*distance = d;
+				nearest = word->name;
+			}
 		}
 	}
 	return nearest;
@@ -175,10 +199,31 @@ static bool is_address(const char *s)
 	return isdigit(*s) || (word_length(s) == 16 && strspn(s, "0123456789abcdefABCDEF") == 16);
 }
 
+static void take_type(struct lock_term *term, const char *s)
+{
+	term->kinds = lookup(types, s) & ~SLEEPING;
+	term->sleeping = lookup(types, s) & SLEEPING;
+}
+
+static int parse_cache(struct lock_term *term, const char **s, struct filter_error *error)
+{
+	*s = skip_spaces(*s + 1);
+	if (!word_length(*s))
+		return filter_error__set(error, *s, "expected a slab cache, such as &dentry");
+	term->any_lock = true;
+	term->cache = strndup(*s, word_length(*s));
+	if (!term->cache)
+		return filter_error__set(error, *s, "out of memory");
+	*s = after_word(*s);
+	return 0;
+}
+
 static int parse_lock(struct lock_term *term, const char **s, struct filter_error *error)
 {
 	u64 nth;
 
+	if (**s == '&')
+		return parse_cache(term, s, error);
 	if (!word_length(*s))
 		return filter_error__set(error, *s,
 					 "expected a lock: a symbol, an address, or a type such as mutex");
@@ -189,9 +234,11 @@ static int parse_lock(struct lock_term *term, const char **s, struct filter_erro
 	}
 
 	/* A symbol that is spelled like a type can be had as mutex#1 or mutex+0. */
-	if (*after_word(*s) != '#' && *after_word(*s) != '+')
-		term->kinds = lookup(types, *s);
-	term->any_lock = term->kinds;
+	if (*after_word(*s) != '#' && *after_word(*s) != '+') {
+		take_type(term, *s);
+		term->class = lookup(classes, *s);
+	}
+	term->any_lock = term->kinds || term->class;
 	if (!term->any_lock) {
 		term->symbol = strndup(*s, word_length(*s));
 		if (!term->symbol)
@@ -226,9 +273,9 @@ static int parse_suffix(struct lock_term *term, const char *s, struct filter_err
 						 "this asks for both read and write; leave the mode out to get either");
 		return 0;
 	}
-	if (term->kinds)
+	if (term->kinds || term->class)
 		return filter_error__set(error, s, "expected R or W after ':'");
-	term->kinds = lookup(types, s);
+	take_type(term, s);
 	if (!term->kinds)
 		return filter_error__set(error, s,
 					 "expected R, W or a type such as mutex after ':'");
@@ -239,7 +286,9 @@ static bool same_term(const struct lock_term *a, const struct lock_term *b)
 {
 	return !strcmp(a->symbol ?: "", b->symbol ?: "") && a->nth == b->nth &&
 	       a->offset == b->offset && a->any_lock == b->any_lock &&
-	       a->kinds == b->kinds && a->modes == b->modes;
+	       a->kinds == b->kinds && a->modes == b->modes && a->class == b->class &&
+	       !strcmp(a->cache ?: "", b->cache ?: "") && a->sleeping == b->sleeping &&
+	       a->contended == b->contended;
 }
 
 bool lock_term__starts(const char *text)
@@ -256,7 +305,10 @@ bool lock_term__starts(const char *text)
  */
 int lock_term__parse(const char **text, struct filter_error *error)
 {
-	struct lock_term term = { .modes = lookup(functions, *text) };
+	struct lock_term term = {
+		.modes = lookup(functions, *text) & ~CONTENDED,
+		.contended = lookup(functions, *text) & CONTENDED,
+	};
 	const char *start = *text, *s = after_word(start);
 	int ret;
 
@@ -293,7 +345,33 @@ int lock_term__parse(const char **text, struct filter_error *error)
 	ret = filter_error__set(error, start, "out of memory");
 out:
 	free(term.symbol);
+	free(term.cache);
 	return ret;
+}
+
+/* Have every lock listed and named, for --held-locks. */
+int lock_terms__add_for_lists(void)
+{
+	struct lock_term term = {
+		.any_lock = true,
+		.for_lists = true,
+		.kinds = LOCK_REAL_KINDS,
+		.modes = LOCK_ANY_MODE,
+	};
+
+	term.text = nr_lock_terms < LOCK_MAX_TARGETS ? strdup("--held-locks") : NULL;
+	if (!term.text) {
+		pr_err("--held-locks counts as a lock term, and one run can have %d.\n",
+		       LOCK_MAX_TARGETS);
+		return -EINVAL;
+	}
+	lock_terms[nr_lock_terms++] = term;
+	return 0;
+}
+
+bool lock_terms__want_lists(void)
+{
+	return nr_lock_terms && lock_terms[nr_lock_terms - 1].for_lists;
 }
 
 void lock_terms__clear(void)
@@ -302,5 +380,6 @@ void lock_terms__clear(void)
 		nr_lock_terms--;
 		zfree(&lock_terms[nr_lock_terms].text);
 		zfree(&lock_terms[nr_lock_terms].symbol);
+		zfree(&lock_terms[nr_lock_terms].cache);
 	}
 }

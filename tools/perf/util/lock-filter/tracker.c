@@ -1,45 +1,86 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The one lock tracker of a perf run: its hooks, the maps that each event's
- * filter shares with them, and the closing report. Nothing is pinned, so all of
- * it goes with perf's descriptors however perf ends.
+ * The one source of held locks of a perf run, which is the kernel's tracker or our
+ * hooks; the maps that each event's filter shares; and the closing report. Nothing is
+ * pinned, so all of it goes with perf's descriptors however perf ends.
  */
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
+#include <api/fs/fs.h>
 #include <bpf/bpf.h>
 #include <linux/kernel.h>
-#include <linux/zalloc.h>
+#include <linux/log2.h>
+#include <linux/perf_event.h>
+#include <sys/mman.h>
 
+#include "perf-sys.h"
 #include "util/debug.h"
 
 #include "internal.h"
 #include "util/bpf_skel/lock_tracker.skel.h"
 
-#define SLOW_TO_REMOVE	8
+#define MIN_TASK_LISTS	32768
 
-struct hook {
-	const char *name;
-	struct bpf_program *program;
-	struct bpf_link *link;
-	bool releases;
-};
+bool lock_tracker__force_hooks;
 
 static struct lock_tracker_bpf *skel;
 static struct lock_plan plan;
-static struct hook *hooks;
-static int nr_hooks;
+/* An event of the lock_tracker PMU, which keeps the kernel's tracker on. */
+static int kernel_tracker = -1;
 static bool in_use;
 
-static int add_hook(const char *name, struct bpf_program *program, bool releases)
+static int kernel_tracker_type(void)
 {
-	struct hook *more = reallocarray(hooks, nr_hooks + 1, sizeof(*hooks));
+	int type;
 
-	if (!more)
-		return -ENOMEM;
-	hooks = more;
-	hooks[nr_hooks++] = (struct hook){ .name = name, .program = program, .releases = releases };
-	return bpf_program__set_autoload(program, true);
+	if (lock_tracker__force_hooks ||
+	    sysfs__read_int("bus/event_source/devices/lock_tracker/type", &type))
+		return -1;
+	return type;
+}
+
+static int start_kernel_tracker(void)
+{
+	struct perf_event_attr attr = { .size = sizeof(attr), .type = kernel_tracker_type() };
+
+	kernel_tracker = sys_perf_event_open(&attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	if (kernel_tracker >= 0)
+		return 0;
+	pr_err("lock_held: cannot turn the kernel's lock tracker on: %m.\n"
+	       "Use --lock-hooks to do without it.\n");
+	return -EINVAL;
+}
+
+static u32 count_threads(void)
+{
+	char *text;
+	size_t size;
+	u32 threads;
+
+	if (procfs__read_str("loadavg", &text, &size))
+		return 0;
+	if (sscanf(text, "%*s %*s %*s %*u/%u", &threads) != 1)
+		threads = 0;
+	free(text);
+	return threads;
+}
+
+/* A task keeps its list for life, and there is room for twice the threads that there are. */
+static u32 size_lists(int cpus)
+{
+	u32 tasks = 0;
+
+	if (plan.listed & ~plan.spinning) {
+		tasks = roundup_pow_of_two(max(2 * count_threads(), (u32)MIN_TASK_LISTS));
+		plan.list_shift = 64 - ilog2(tasks);
+		plan.cpu_lists = tasks + LOCK_LIST_PROBES;
+	}
+	pr_debug("lock_held: lists for %u tasks and %d CPUs take %u KiB\n", tasks, cpus,
+		 (plan.cpu_lists + cpus) * bpf_map__value_size(skel->maps.lock_lists) / 1024);
+	return plan.cpu_lists + cpus;
 }
 
 static int load(void)
@@ -51,40 +92,15 @@ static int load(void)
 	skel = lock_tracker_bpf__open();
 	if (!skel)
 		return -errno;
+	if (plan.listed && !plan.in_kernel)
+		err = bpf_map__set_max_entries(skel->maps.lock_lists, size_lists(cpus)) ?:
+		      lock_hooks__choose(skel->obj, &plan);
 	skel->rodata->lock_plan = plan;
-
-	for (const struct lock_function *fn = lock_functions; !err && fn->name; fn++) {
-		if (fn->present && plan.listed >> LOCK_HOLD(fn->kind, fn->mode) & 1)
-			err = add_hook(fn->name,
-				       bpf_object__find_program_by_name(skel->obj, fn->program),
-				       fn->releases);
-	}
-	if (!err && plan.listed & ~plan.spinning)
-		err = add_hook("sched_process_free", skel->progs.lh_task_freed, true);
-	if (!err && plan.listed)
-		err = bpf_map__set_max_entries(skel->maps.lock_lists, LOCK_TASK_LISTS + cpus);
 	return err ?: lock_tracker_bpf__load(skel);
 }
 
-static int attach(bool releases)
-{
-	for (struct hook *hook = hooks; hook < hooks + nr_hooks; hook++) {
-		if (hook->releases != releases)
-			continue;
-		hook->link = bpf_program__attach(hook->program);
-		if (!hook->link) {
-			pr_err("lock_held: cannot hook %s: %m.\n"
-			       "Hooks need CONFIG_DYNAMIC_FTRACE_WITH_DIRECT_CALLS=y.\n"
-			       "A named mutex or rwsem writer needs no hook.\n", hook->name);
-			return -EINVAL;
-		}
-		pr_debug("lock_held: hooked %s\n", hook->name);
-	}
-	return 0;
-}
-
 /**
- * lock_tracker__start - plan all of lock_terms and attach the hooks they need
+ * lock_tracker__start - plan all of lock_terms and start what they need
  *
  * Return: 0, also if there are no terms, or an error that has been reported.
  */
@@ -94,7 +110,7 @@ int lock_tracker__start(void)
 
 	if (!nr_lock_terms)
 		return 0;
-	err = lock_plan__make(&plan);
+	err = lock_plan__make(&plan, kernel_tracker_type() >= 0);
 	if (!err) {
 		err = load();
 		errno = -err;
@@ -102,73 +118,98 @@ int lock_tracker__start(void)
 			pr_err("lock_held: cannot load the lock hooks: %m.\n"
 			       "They need CONFIG_BPF_JIT=y and CONFIG_FUNCTION_TRACER=y. Use -v to see why.\n");
 	}
-	/* Releases first, or a lock could be listed and its release missed. */
 	if (!err)
-		err = attach(true) ?: attach(false);
+		err = plan.in_kernel ? start_kernel_tracker() : lock_hooks__attach();
 	if (err)
 		lock_tracker__stop();
 	return err;
 }
 
 /* Set up the constants and maps of a filter that is open but not yet loaded. */
-int lock_tracker__share(struct lock_plan *copy, struct bpf_map *lists, struct bpf_map *stats)
+int lock_tracker__share(struct lock_plan *copy, struct bpf_map *lists, struct bpf_map *shared)
 {
 	if (!skel)
 		return -EOPNOTSUPP;
 	*copy = plan;
 	return bpf_map__reuse_fd(lists, bpf_map__fd(skel->maps.lock_lists)) ?:
-	       bpf_map__reuse_fd(stats, bpf_map__fd(skel->maps.lock_stats));
+	       bpf_map__reuse_fd(shared, bpf_map__fd(skel->maps.lock_shared));
 }
 
-static int count_skips(bool releases, u64 *skips)
+static int count_calls(u64 *sum)
 {
-	*skips = 0;
-	for (struct hook *hook = hooks; hook < hooks + nr_hooks; hook++) {
-		struct bpf_prog_info info = {};
-		u32 size = sizeof(info);
+	int cpus = libbpf_num_possible_cpus(), zero = 0, err;
+	u64 *calls = calloc(cpus, sizeof(*calls));
 
-		if (hook->releases != releases)
-			continue;
-		if (bpf_obj_get_info_by_fd(bpf_program__fd(hook->program), &info, &size))
-			return -errno;
-		*skips += info.recursion_misses;
-	}
-	return 0;
+	if (!calls)
+		return -ENOMEM;
+	err = bpf_map_lookup_elem(bpf_map__fd(skel->maps.lock_calls), &zero, calls);
+	for (*sum = 0; cpus--;)
+		*sum += calls[cpus];
+	free(calls);
+	return err;
 }
 
-static void report_losses(void)
+static void report_hook_losses(const struct lock_stats *stats)
 {
-	struct lock_stats stats;
-	u64 acquires, releases;
-	u32 zero = 0;
+	u64 acquires, releases, calls;
 
-	if (count_skips(false, &acquires) || count_skips(true, &releases) ||
-	    bpf_map_lookup_elem(bpf_map__fd(skel->maps.lock_stats), &zero, &stats)) {
+	if (lock_hooks__skipped(&acquires, &releases) || count_calls(&calls)) {
 		pr_warning("lock_held: cannot tell what the hooks missed: %m\n");
 		return;
 	}
+	calls += acquires;
 
 	if (acquires || releases)
 		pr_warning("lock_held: the kernel skipped %" PRIu64 " acquire and %" PRIu64 " release hooks, on any lock of the hooked types.\n"
-			   "  After a skipped acquire that hold counts as not held. After a skipped release a\n"
-			   "  lock with no owner field can count as held for too long.\n",
-			   acquires, releases);
-	if (stats.overflows)
-		pr_warning("lock_held: %" PRIu64 " acquisitions did not fit in a list of %d held locks.\n"
-			   "  Those holds count as not held. Naming the lock keeps the lists short.\n",
-			   (u64)stats.overflows, LOCK_LIST_SIZE);
+			   "  About %.3f%% of the holds were missed, and at most %.3f%% lasted too long.\n",
+			   acquires, releases, 100.0 * acquires / max(calls, (u64)1),
+			   100.0 * releases / max(calls, (u64)1));
+	if (plan.early & plan.listed & LOCK_READS(LOCK_REAL_KINDS))
+		pr_warning("lock_held: this kernel is preemptible, so readers were listed as they came for the lock.\n"
+			   "  Up to 1%% of the answers about readers may be wrong.\n");
+	if (stats->homeless)
+		pr_warning("lock_held: %" PRIu64 " acquisitions were by tasks for which no list was left.\n"
+			   "  Those holds count as not held. Start perf once the threads are there.\n",
+			   (u64)stats->homeless);
+}
 
+static void report_idle_terms(const struct lock_stats *stats)
+{
 	for (int i = 0; i < nr_lock_terms; i++) {
-		if (stats.seen >> i & 1)
+		const struct lock_target *target = &plan.targets[i];
+
+		if (stats->seen >> i & 1 || lock_terms[i].for_lists)
 			continue;
-		if (plan.targets[i].listed)
+		if (target->addr && target->listed & ~plan.unnamed && !plan.in_kernel)
 			pr_warning("%s: never seen taken, so the term was false in every sample.\n"
 				   "  It was idle, was taken before perf started, or is not a lock.\n",
 				   lock_terms[i].text);
 		else
-			pr_warning("%s: no sample found it held by the sampled task.\n",
-				   lock_terms[i].text);
+			pr_warning("%s: no sample found it held by the sampled task%s.\n",
+				   lock_terms[i].text, target->contended ? " and awaited" : "");
 	}
+}
+
+static void report(void)
+{
+	struct lock_stats *stats = mmap(NULL, sizeof(*stats), PROT_READ, MAP_SHARED,
+					bpf_map__fd(skel->maps.lock_shared), 0);
+	u64 overflows;
+
+	if (stats == MAP_FAILED ||
+	    (plan.in_kernel && read(kernel_tracker, &overflows, sizeof(overflows)) < 0)) {
+		pr_warning("lock_held: cannot tell what was missed: %m\n");
+		return;
+	}
+	if (!plan.in_kernel) {
+		overflows = stats->overflows;
+		report_hook_losses(stats);
+	}
+	if (overflows)
+		pr_warning("lock_held: %" PRIu64 " acquisitions did not fit in their list of held locks.\n"
+			   "  Those holds count as not held.\n", overflows);
+	report_idle_terms(stats);
+	munmap(stats, sizeof(*stats));
 }
 
 /* An open event has a filter, so that there will be something to report. */
@@ -180,13 +221,11 @@ void lock_tracker__in_use(void)
 void lock_tracker__stop(void)
 {
 	if (in_use)
-		report_losses();
-	/* The kernel waits for an RCU Tasks grace period or two per hook. */
-	if (in_use && nr_hooks > SLOW_TO_REMOVE)
-		pr_info("[ lock_held: removing %d hooks, which takes some seconds ]\n", nr_hooks);
-	while (nr_hooks)
-		bpf_link__destroy(hooks[--nr_hooks].link);
-	zfree(&hooks);
+		report();
+	lock_hooks__remove(in_use);
+	if (kernel_tracker >= 0)
+		close(kernel_tracker);
+	kernel_tracker = -1;
 	lock_tracker_bpf__destroy(skel);
 	skel = NULL;
 	in_use = false;

@@ -19,7 +19,7 @@ refused()
 # bad FILTER MESSAGE [WRAPPER...]
 bad()
 {
-	refused "$2" "${@:3}" perf record -e cpu-clock --filter "$1" -- touch ran
+	refused "$2" "${@:3}" perf record --lock-hooks -e cpu-clock --filter "$1" -- touch ran
 }
 
 # with_btf FILE COMMAND...: run on a kernel that seems to have this BTF.
@@ -56,6 +56,12 @@ check "an offset past the end" bad 'lock_held(test_mutex+0x10000)' 'past the end
 check "read mode on a named mutex" bad 'lock_held(cgroup_mutex:R)' 'a mutex has no read mode'
 check "read mode on a type" bad 'lock_held_read(spinlock)' 'a spinlock has no read mode'
 check "percpu-rwsem readers" bad 'lock_held(pcpu-sem:R)' 'inlines percpu-rwsem readers'
+check "an unknown slab cache" bad 'lock_held(&dentrz)' 'no such slab cache. Did you mean &dentry'
+check "an unknown class" bad 'lock_held(mmap_lok)' 'Did you mean mmap_lock'
+check "read mode on a class" bad 'lock_held(siglock:R)' 'a spinlock has no read mode'
+check "a class under kptr_restrict" bad 'lock_held(rq_lock)' 'kptr_restrict below 2' \
+	with_sysctl kernel/kptr_restrict 2
+check "waiters of RCU" bad 'lock_contended(rcu)' 'RCU keeps nobody out'
 check "a stated type that is wrong" bad 'lock_held(uts_sem:mutex)' 'can only be: rwsem'
 check "a user-space address" bad 'lock_held(0x7f0012345000)' 'user-space address'
 check "an unmapped address" bad 'lock_held(0xffff800000001000)' 'no kernel memory is mapped'
@@ -78,8 +84,13 @@ check "ftrace turned off" bad 'lock_held(mutex)' 'ftrace_enabled=1' \
 	with_sysctl kernel/ftrace_enabled 0
 check "a filter before its event" refused 'comes before its event' \
 	perf record --filter 'lock_held(mutex)' -e cpu-clock -- touch ran
-check "a tracepoint" refused 'lock_held\(\) does not work on sched:sched_switch' \
-	perf record -e sched:sched_switch --filter 'prev_pid > 1 && !lock_held(mutex)' -- touch ran
+check "|| across a field and a lock" refused "field 'prev_pid'.*cannot span them" \
+	perf record -e sched:sched_switch --filter 'prev_pid > 1 || lock_held(mutex)' -- touch ran
+check "a field that the tracepoint lacks" refused "column 21: 'prev_pd' is neither" \
+	perf record -e sched:sched_switch --filter 'lock_held(mutex) && prev_pd > 1' -- touch ran
+check "perf trace" refused 'lock_contended\(\) filters samples' \
+	perf trace -e sched:sched_switch --filter 'lock_contended(mutex)' -- touch ran
+check "perf probe" refused 'lock_held\(\) filters samples' perf probe -F --filter 'lock_held(mutex)'
 check "perf stat" refused 'only in perf record and perf top' \
 	perf stat -e cpu-clock --filter 'lock_held(mutex)' -- touch ran
 check "perf top" refused 'Did you mean cgroup_mutex' \

@@ -1,12 +1,23 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2034
-# What the tests of lock terms share.
+# What the tests of lock terms share. Given the argument "hooks", a test uses those
+# even if the kernel has a lock tracker.
 
 . "$(dirname "${BASH_SOURCE[0]}")/../kselftest/perf_helpers.sh"
 
-module=${SELFTEST_MODULES:-$selftests/lock_held/test_modules}/lock_held_test.ko
+modules=${SELFTEST_MODULES:-$selftests/lock_held/test_modules}
+module=$modules/lock_held_test.ko
 workload=$programs/lock_held/workload
 control=/sys/kernel/debug/lock_held
+
+source_option=()
+[[ ${1:-} != hooks ]] || source_option=(--lock-hooks)
+record+=("${source_option[@]}")
+
+uses_tracker()
+{
+	[[ ${#source_option[@]} == 0 && -d /sys/bus/event_source/devices/lock_tracker ]]
+}
 
 load_module()
 {
@@ -24,6 +35,35 @@ hooked_functions()
 	grep -c '^[a-z_]' /sys/kernel/tracing/enabled_functions
 }
 
+# perf cannot name a module's function until it has had a sample in the kernel itself.
+first_sample=(-e sched:sched_process_exec/name=first/)
+
+# point NAME FILTER: add to $events the test module's tracepoint under FILTER, as NAME.
+point()
+{
+	events+=(-e "lock_held_test:point/name=$1/" --filter "$2")
+}
+
+# run_events COMMAND...: record it with $events, and write its samples to "all".
+run_events()
+{
+	[[ ! -d $control ]] || events+=("${first_sample[@]}")
+	if "${record[@]}" -m 2048 "${events[@]}" -- "$@" 2>record.err; then
+		samples >all
+	else
+		sed 's/^/# /' record.err
+		: >all
+	fi
+	events=()
+}
+
+# same FILE FILE: they have the same lines, and some.
+same()
+{
+	[[ -s $1 ]] || fail "nothing was expected" || return
+	diff <(sort "$1") <(sort "$2") >diff.out || fail "expected <, got >:" <(head -n 12 diff.out)
+}
+
 # both NAME EVENT FILTER: add to $events the event under FILTER, as NAME, and
 # under its negation, as not-NAME. EVENT ends in its open list of terms.
 both()
@@ -38,7 +78,7 @@ samples()
 {
 	perf script -i perf.data -F comm,event,ip,sym --no-demangle --no-inline 2>script.err | awk '
 		function flush() {
-			if (line)
+			if (line && line !~ /^[^ ]* first /)
 				print line (cut ? " [cut]" : "")
 			cut = 0
 		}

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # What is attached while perf runs, that the machine survives it, and that it all goes.
 
-. "$(dirname "$0")/lib.sh"
+. "$(dirname "$0")/lib.sh" hooks
 
 # hooks_under OPTION...: write the hooked functions to "hooks", with their counts.
 hooks_under()
@@ -41,7 +41,7 @@ survives_spinlock_hooks()
 
 bpf_symbols()
 {
-	grep -c 'bpf_prog_.*_\(lh_\|perf_sample\)' /proc/kallsyms
+	grep -c 'bpf_prog_.*_\(l[hk]_\|perf_sample\)' /proc/kallsyms
 }
 
 sigkill_leaves_nothing()

@@ -2,16 +2,19 @@
 /*
  * usage: workload SECONDS JOB...
  * Repeat system calls that take well-known locks, for that much CPU time per job.
+ * With 0 seconds, each job runs once.
  */
 #define _GNU_SOURCE
 #include <err.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
@@ -79,6 +82,80 @@ static void mounts(void)
 		err(1, "mounts");
 }
 
+static char *map_uncached(int fd)
+{
+	char *at;
+
+	posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+	at = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (at == MAP_FAILED)
+		err(1, "mmap");
+	return at;
+}
+
+/* A fault of its own lets go of mmap_lock to wait for the disk. One for /proc cannot. */
+static void read_from_disk(void)
+{
+	int fd = open("/etc/passwd", O_RDONLY), memory = open("/proc/self/mem", O_RDONLY);
+	char *at = map_uncached(fd), byte = *(volatile char *)at;
+
+	munmap(at, 1);
+	at = map_uncached(fd);
+	if (pread(memory, &byte, 1, (off_t)at) != 1 || munmap(at, 1) || close(fd) || close(memory))
+		err(1, "/proc/self/mem");
+}
+
+/* These two spend nearly all their time under one lock: the inode's, and mmap_lock. */
+static void overwrite(void)
+{
+	static char zeros[1 << 20];
+	static int fd;
+
+	fd = fd ?: memfd_create("lock_held", 0);
+	if (pwrite(fd, zeros, sizeof(zeros), 0) < 0)
+		err(1, "memfd");
+}
+
+static void look_up_pages(void)
+{
+	static unsigned char resident[4096];
+	const size_t size = sizeof(resident) * getpagesize();
+	static char *at;
+
+	at = at ?: mmap(NULL, size, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	for (int i = 0; i < 4; i++) {
+		if (mincore(at, size, resident))
+			err(1, "mincore");
+	}
+}
+
+/* mmap() takes mmap_lock for writing. */
+static void *map_and_unmap(void *unused __attribute__((__unused__)))
+{
+	for (int i = 0; i < 1000; i++) {
+		char *at = mmap(NULL, 4096, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+		*at = 1;
+		munmap(at, 4096);
+	}
+	return NULL;
+}
+
+static void map_alone(void)
+{
+	map_and_unmap(NULL);
+}
+
+static void map_together(void)
+{
+	pthread_t threads[3];
+
+	for (size_t i = 0; i < ARRAY_SIZE(threads); i++)
+		pthread_create(&threads[i], NULL, map_and_unmap, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(threads); i++)
+		pthread_join(threads[i], NULL);
+}
+
 static const struct {
 	const char *name;
 	void (*run)(void);
@@ -87,6 +164,11 @@ static const struct {
 	{ "wait", wait_for_children },
 	{ "cgroup", make_group },
 	{ "mounts", mounts },
+	{ "disk", read_from_disk },
+	{ "tmpfs", overwrite },
+	{ "mincore", look_up_pages },
+	{ "map", map_alone },
+	{ "map-together", map_together },
 };
 
 int main(int argc, char **argv)

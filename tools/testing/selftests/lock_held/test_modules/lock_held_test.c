@@ -2,31 +2,49 @@
 /*
  * Holds locks at known times, for the tests of perf's lock_held() filter.
  *
- * debugfs lock_held/cases lists the cases. One process writes "hold CASE" to
- * lock_held/run and another "wait CASE". The first takes the lock in that case's
- * way, spends time in burn_held(), releases, and spends time in burn_released().
- * The second meanwhile fails trylocks from burn_waiting(), and then blocks in
- * wait_for_lock(). Writing "deep" holds more locks than perf can list.
+ * The point_*() functions are where to sample: each hits the tracepoint
+ * lock_held_test:point, and writes nr_points for a breakpoint. Write to debugfs
+ * lock_held/run:
  *
- * All of this runs in the writer's process context, but for beat(). The two
- * meet through @stage, and the test runs one case at a time.
+ *   hold CASE   take the lock in that case's way; point_held(); point_awaited() once
+ *               the waiter is blocked; release; point_released()
+ *   wait CASE   from another process: fail a trylock; point_waiting(); block in
+ *               wait_for_lock()
+ *   solo SOLO   take; point_held(); release; point_released()
+ *   churn       take and release a raw spinlock many times under each solo
+ *   deep        point_held() with more locks than a list has room for
+ *   sync        wait for each kind of grace period
+ *   shares      spin under three locks for 1, 3 and 6 tenths of a while
+ *   pause, go   see run_pause()
+ *
+ * lock_held/cases and lock_held/solos list those. All of this runs in the writer's
+ * process context, but for beat(). Holder and waiter meet through @stage, and the
+ * test runs one case at a time.
  */
 #include <linux/debugfs.h>
 #include <linux/delay.h>
 #include <linux/hrtimer.h>
+#include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/percpu-rwsem.h>
+#include <linux/rcupdate_trace.h>
 #include <linux/rtmutex.h>
+#include <linux/sched/signal.h>
 #include <linux/semaphore.h>
 #include <linux/seq_file.h>
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 #include <linux/ww_mutex.h>
 
+#define POINTS_SYSTEM lock_held_test
+#define CREATE_TRACE_POINTS
+#include "points.h"
+
 #define PULSE_NS	(2 * NSEC_PER_MSEC)
-#define BURN_PULSES	7
+#define BLOCK_PULSES	5
 #define PATIENCE	(60 * HZ)
 #define DEEP		40
+#define CHURNS		600
 
 static DEFINE_MUTEX(test_mutex);
 static DEFINE_MUTEX(outer_mutex);
@@ -41,6 +59,8 @@ static DEFINE_SPINLOCK(test_spinlock);
 static DEFINE_SPINLOCK(outer_spinlock);
 static DEFINE_RAW_SPINLOCK(test_raw);
 static DEFINE_RWLOCK(test_rwlock);
+DEFINE_STATIC_SRCU(test_srcu);
+DEFINE_STATIC_SRCU(other_srcu);
 
 /* fs/namespace.c has one of this name too. */
 static DECLARE_RWSEM(namespace_sem);
@@ -59,7 +79,18 @@ struct several {
 	struct list_head list;
 };
 
+/* Its locks are past the first page of its slab. */
+struct large {
+	char padding[PAGE_SIZE];
+	struct several locks;
+};
+
 static struct several test_struct, *heap;
+static struct kmem_cache *cache;
+static struct large *cached;
+static struct task_struct *stranger;
+static DECLARE_COMPLETION(go);
+static int srcu_index;
 static struct mutex deep_mutexes[DEEP];
 static struct ww_acquire_ctx ww_context;
 static unsigned long irq_flags;
@@ -156,60 +187,47 @@ static const struct test_case {
 #include "cases.h"
 };
 
-/*
- * An emulated CPU can be away, or behind with its timers, for longer than a burn
- * should take. So burns are measured as samples are: by the time that the task
- * ran, and the interrupts that it took.
- */
-struct pulse {
-	struct hrtimer timer;
-	struct task_struct *task;
-	unsigned int count;
+#define SOLO(name, take, release)					\
+	static void take_solo_##name(void) { take; }			\
+	static void release_solo_##name(void) { release; }
+#include "solos.h"
+#undef SOLO
+
+static const struct test_case solos[] = {
+#define SOLO(name, take, release) { #name, NULL, NULL, take_solo_##name, release_solo_##name },
+#include "solos.h"
 };
+
+static unsigned long nr_points;
+
+#define POINT(name, number)						\
+	static noinline __noclone void point_##name(void)		\
+	{								\
+		trace_point(number);					\
+		WRITE_ONCE(nr_points, number);				\
+		/* A breakpoint reports the next instruction. */	\
+		cpu_relax();						\
+	}
+
+POINT(held, 1)
+POINT(awaited, 2)
+POINT(waiting, 3)
+POINT(released, 4)
+
+/*
+ * An emulated CPU can be away for a long time. So the time that the waiter has had
+ * to block is measured in interrupts on its CPU that found it running or asleep.
+ */
+static struct hrtimer pulse;
+static struct task_struct *waiter;
+static unsigned int pulses;
 
 static enum hrtimer_restart beat(struct hrtimer *timer)
 {
-	struct pulse *pulse = container_of(timer, struct pulse, timer);
-
-	if (current == pulse->task)
-		WRITE_ONCE(pulse->count, pulse->count + 1);
+	if (READ_ONCE(stage) == WAITER_BLOCKS && (current == waiter || !task_is_running(waiter)))
+		WRITE_ONCE(pulses, pulses + 1);
 	hrtimer_forward_now(timer, PULSE_NS);
 	return HRTIMER_RESTART;
-}
-
-static __always_inline void burn(struct pulse *pulse)
-{
-	u64 until = READ_ONCE(current->se.sum_exec_runtime) + BURN_PULSES * PULSE_NS;
-	unsigned int start = READ_ONCE(pulse->count);
-
-	while (READ_ONCE(pulse->count) - start < BURN_PULSES ||
-	       READ_ONCE(current->se.sum_exec_runtime) < until) {
-		for (int i = 0; i < 20000; i++)
-			barrier();
-		cpu_relax();
-	}
-}
-
-/* The counters keep the compiler from folding these into one function. */
-static unsigned long nr_held, nr_waiting, nr_released;
-
-static noinline __noclone void burn_held(struct pulse *pulse)
-{
-	WRITE_ONCE(nr_held, nr_held + 1);
-	burn(pulse);
-}
-
-static noinline __noclone void burn_waiting(struct pulse *pulse, const struct lock *lock)
-{
-	WRITE_ONCE(nr_waiting, nr_waiting + 1);
-	WARN_ON(lock->try());
-	burn(pulse);
-}
-
-static noinline __noclone void burn_released(struct pulse *pulse)
-{
-	WRITE_ONCE(nr_released, nr_released + 1);
-	burn(pulse);
 }
 
 static noinline __noclone void wait_for_lock(const struct lock *lock)
@@ -231,57 +249,71 @@ static bool reach(int wanted)
 	return true;
 }
 
-static int run_holder(const struct test_case *test, struct pulse *pulse)
+static int run_holder(const struct test_case *test)
 {
 	unsigned long deadline = jiffies + 2 * PATIENCE;
 	bool irqs_off;
 
-	if (!reach(WAITER_READY))
+	if (set_cpus_allowed_ptr(current, cpumask_of(0)) || !reach(WAITER_READY))
 		return -ETIMEDOUT;
 	test->take();
-	/* cpu-clock cannot sample with interrupts off, and none of them takes these locks. */
+	point_held();
+	/* The waiter's CPU may need an answer from this one. No interrupt takes these locks. */
 	irqs_off = irqs_disabled();
 	if (irqs_off)
 		local_irq_enable();
 	WRITE_ONCE(stage, HELD);
-	do
-		burn_held(pulse);
-	while (READ_ONCE(stage) != WAITER_BLOCKS && time_before(jiffies, deadline));
-	burn_held(pulse);
+	while (READ_ONCE(pulses) < BLOCK_PULSES && time_before(jiffies, deadline))
+		cpu_relax();
 	if (irqs_off)
 		local_irq_disable();
+	point_awaited();
 	test->release();
-	burn_released(pulse);
+	point_released();
 	WRITE_ONCE(stage, IDLE);
 	return 0;
 }
 
-static int run_waiter(const struct test_case *test, struct pulse *pulse)
+static int run_waiter(const struct test_case *test)
 {
+	if (set_cpus_allowed_ptr(current, cpumask_of(1)))
+		return -ENODEV;
+	waiter = current;
+	WRITE_ONCE(pulses, 0);
 	WRITE_ONCE(stage, WAITER_READY);
 	if (!reach(HELD))
 		return -ETIMEDOUT;
-	burn_waiting(pulse, test->lock);
+	WARN_ON(test->lock->try());
+	point_waiting();
+	hrtimer_start(&pulse, PULSE_NS, HRTIMER_MODE_REL_PINNED_HARD);
 	WRITE_ONCE(stage, WAITER_BLOCKS);
 	wait_for_lock(test->lock);
+	hrtimer_cancel(&pulse);
 	return 0;
 }
 
-static int run_on(int cpu, int (*role)(const struct test_case *, struct pulse *),
-		  const struct test_case *test)
+static int run_solo(const struct test_case *test)
 {
-	int err = set_cpus_allowed_ptr(current, cpumask_of(cpu));
-	struct pulse pulse = { .task = current };
+	test->take();
+	point_held();
+	test->release();
+	point_released();
+	return 0;
+}
 
-	if (err)
-		return err;
-	hrtimer_init_on_stack(&pulse.timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
-	pulse.timer.function = beat;
-	hrtimer_start(&pulse.timer, PULSE_NS, HRTIMER_MODE_REL_PINNED_HARD);
-	err = role(test, &pulse);
-	hrtimer_cancel(&pulse.timer);
-	destroy_hrtimer_on_stack(&pulse.timer);
-	return err;
+static int run_churn(void)
+{
+	static DEFINE_RAW_SPINLOCK(inner);
+
+	for (int i = 0; i < ARRAY_SIZE(solos); i++) {
+		solos[i].take();
+		for (int n = 0; n < CHURNS; n++) {
+			raw_spin_lock(&inner);
+			raw_spin_unlock(&inner);
+		}
+		solos[i].release();
+	}
+	return 0;
 }
 
 static int run_deep(void)
@@ -289,10 +321,134 @@ static int run_deep(void)
 	mutex_lock(&outer_mutex);
 	for (int i = 0; i < DEEP; i++)
 		mutex_lock_nest_lock(&deep_mutexes[i], &outer_mutex);
+	point_held();
 	for (int i = 0; i < DEEP; i++)
 		mutex_unlock(&deep_mutexes[i]);
 	mutex_unlock(&outer_mutex);
+	point_released();
 	return 0;
+}
+
+static noinline __noclone void wait_for_rcu(void)
+{
+	synchronize_rcu();
+	barrier();
+}
+
+static noinline __noclone void wait_for_rcu_trace(void)
+{
+	synchronize_rcu_tasks_trace();
+	barrier();
+}
+
+static noinline __noclone void wait_for_srcu(void)
+{
+	synchronize_srcu(&test_srcu);
+	barrier();
+}
+
+static noinline __noclone void wait_for_nothing(void)
+{
+	msleep(20);
+	barrier();
+}
+
+static int run_sync(void)
+{
+	wait_for_rcu();
+	wait_for_rcu_trace();
+	wait_for_srcu();
+	wait_for_nothing();
+	return 0;
+}
+
+/* By the task's own CPU time, as samples are. */
+static __always_inline void spin_for(u64 ms)
+{
+	u64 until = READ_ONCE(current->se.sum_exec_runtime) + ms * NSEC_PER_MSEC;
+
+	while (READ_ONCE(current->se.sum_exec_runtime) < until)
+		barrier();
+}
+
+static noinline __noclone void spin_under_mutex(void)
+{
+	spin_for(100);
+}
+
+static noinline __noclone void spin_under_rwsem(void)
+{
+	spin_for(300);
+}
+
+static noinline __noclone void spin_under_spinlock(void)
+{
+	spin_for(600);
+}
+
+/* The holder of the rwsem also sleeps, five times. */
+static int run_shares(void)
+{
+	mutex_lock(&cached->locks.mutex);
+	spin_under_mutex();
+	mutex_unlock(&cached->locks.mutex);
+	down_read(&test_rwsem);
+	spin_under_rwsem();
+	for (int i = 0; i < 5; i++)
+		usleep_range(5000, 6000);
+	up_read(&test_rwsem);
+	spin_lock(&test_spinlock);
+	spin_under_spinlock();
+	spin_unlock(&test_spinlock);
+	return 0;
+}
+
+/* Each step waits for a "go", so that perf can come and go in between. */
+static int run_pause(void)
+{
+	down_read(&test_rwsem);
+	wait_for_completion_timeout(&go, PATIENCE);
+	up_read(&test_rwsem);
+	mutex_lock(&outer_mutex);
+	wait_for_completion_timeout(&go, PATIENCE);
+	mutex_unlock(&outer_mutex);
+	point_released();
+	down_read(&test_rwsem);
+	point_held();
+	up_read(&test_rwsem);
+	point_released();
+	return 0;
+}
+
+static int run_go(void)
+{
+	complete(&go);
+	return 0;
+}
+
+static int run_line(const char *line)
+{
+	static const struct { const char *name; int (*run)(void); } commands[] = {
+		{ "deep", run_deep }, { "sync", run_sync }, { "shares", run_shares },
+		{ "pause", run_pause }, { "go", run_go }, { "churn", run_churn },
+	};
+	const char *name = line + strlen("hold ");
+
+	for (int i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (sysfs_streq(line, commands[i].name))
+			return commands[i].run();
+	}
+	for (int i = 0; i < ARRAY_SIZE(cases); i++) {
+		if (str_has_prefix(line, "hold ") && sysfs_streq(name, cases[i].name))
+			return run_holder(&cases[i]);
+		if (str_has_prefix(line, "wait ") && sysfs_streq(name, cases[i].name))
+			return run_waiter(&cases[i]);
+	}
+	for (int i = 0; i < ARRAY_SIZE(solos); i++) {
+		if (str_has_prefix(line, "solo ") && sysfs_streq(name, solos[i].name))
+			return run_solo(&solos[i]);
+	}
+	return -EINVAL;
 }
 
 static ssize_t run_write(struct file *file, const char __user *text, size_t size, loff_t *pos)
@@ -301,17 +457,7 @@ static ssize_t run_write(struct file *file, const char __user *text, size_t size
 
 	if (size >= sizeof(line) || copy_from_user(line, text, size))
 		return -EINVAL;
-	if (sysfs_streq(line, "deep"))
-		return run_deep() ?: size;
-	for (int i = 0; i < ARRAY_SIZE(cases); i++) {
-		if (!sysfs_streq(line + strlen("hold "), cases[i].name))
-			continue;
-		if (str_has_prefix(line, "hold "))
-			return run_on(0, run_holder, &cases[i]) ?: size;
-		if (str_has_prefix(line, "wait "))
-			return run_on(1, run_waiter, &cases[i]) ?: size;
-	}
-	return -EINVAL;
+	return run_line(line) ?: size;
 }
 
 /* A stream, or write() could hold the file position's mutex all along. */
@@ -329,6 +475,23 @@ static int cases_show(struct seq_file *out, void *unused)
 	return 0;
 }
 DEFINE_SHOW_ATTRIBUTE(cases);
+
+static int solos_show(struct seq_file *out, void *unused)
+{
+	for (int i = 0; i < ARRAY_SIZE(solos); i++)
+		seq_printf(out, "%s\n", solos[i].name);
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(solos);
+
+#ifdef CONFIG_LOCK_TRACKER
+static int tracker_show(struct seq_file *out, void *unused)
+{
+	seq_puts(out, static_key_enabled(&lock_tracker_releases) ? "on\n" : "off\n");
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(tracker);
+#endif
 
 /* How to spell the locks that have no name of their own. */
 static int places_show(struct seq_file *out, void *unused)
@@ -351,11 +514,29 @@ static void init_several(struct several *locks)
 	INIT_LIST_HEAD(&locks->list);
 }
 
+static void free_all(void)
+{
+	if (cached)
+		kmem_cache_free(cache, cached);
+	kmem_cache_destroy(cache);
+	kfree(heap);
+}
+
 static int __init lock_held_test_init(void)
 {
 	heap = kzalloc(sizeof(*heap), GFP_KERNEL);
-	if (!heap)
+	cache = kmem_cache_create("lock_held_test", sizeof(*cached), 0, SLAB_NO_MERGE, NULL);
+	cached = cache ? kmem_cache_zalloc(cache, GFP_KERNEL) : NULL;
+	if (!heap || !cached) {
+		free_all();
 		return -ENOMEM;
+	}
+	/* Process 1 is there for good. */
+	scoped_guard(rcu)
+		stranger = pid_task(find_pid_ns(1, &init_pid_ns), PIDTYPE_PID);
+	hrtimer_init(&pulse, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
+	pulse.function = beat;
+	init_several(&cached->locks);
 	init_several(heap);
 	init_several(&test_struct);
 	ww_mutex_init(&test_ww_mutex, &test_ww_class);
@@ -367,13 +548,17 @@ static int __init lock_held_test_init(void)
 	debugfs_create_file("run", 0200, directory, NULL, &run_fops);
 	debugfs_create_file("cases", 0400, directory, NULL, &cases_fops);
 	debugfs_create_file("places", 0400, directory, NULL, &places_fops);
+	debugfs_create_file("solos", 0400, directory, NULL, &solos_fops);
+#ifdef CONFIG_LOCK_TRACKER
+	debugfs_create_file("tracker", 0400, directory, NULL, &tracker_fops);
+#endif
 	return 0;
 }
 
 static void __exit lock_held_test_exit(void)
 {
 	debugfs_remove(directory);
-	kfree(heap);
+	free_all();
 }
 
 module_init(lock_held_test_init);

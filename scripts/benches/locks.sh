@@ -1,0 +1,170 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# What lock terms cost: hooks on Debian's 6.12, and the kernel's tracker on plain.
+
+. "$(dirname "$0")/../lib.sh"
+cd "$top"
+
+bench=$build/benches/locks
+record=(perf record -o /tmp/perf.data -B -N --no-bpf-event)
+named='lock_held(namespace_sem:R) || lock_held(css_set_lock)'
+types='lock_held(mutex) || lock_held(rwsem) || lock_held(spinlock)'
+
+# row NAME COMMAND...: what the benchmark prints under that command.
+row()
+{
+	echo "$1 $("${@:2}" "$bench" 2>/tmp/err)"
+}
+
+# filtered NAME EVENT FILTER
+filtered()
+{
+	row "$1" "${record[@]}" -e "$2" -c 1 --filter "$3" --
+}
+
+with_klockstat()
+{
+	klockstat >/dev/null &
+	until grep -q '^mutex_lock ' /sys/kernel/tracing/enabled_functions; do sleep 1; done
+	sleep 5
+	"$@"
+	kill -INT $!
+	wait $!
+}
+
+# Print when it starts, and how long two workloads take.
+workloads()
+{
+	local start middle
+
+	start=$("$bench" now)
+	perf bench sched messaging -g 1 -l 20 >/dev/null
+	middle=$("$bench" now)
+	for _ in {1..10}; do
+		cp -r /tmp/files /tmp/copy && rm -r /tmp/copy
+	done
+	echo "$start $((middle - start)) $(($("$bench" now) - middle))"
+}
+
+# whole NAME [FILTER]: print the nanoseconds to start perf, and those of the workloads.
+whole()
+{
+	local begin start rest perf=("${record[@]}" -a -e cpu-clock -F 997 ${2:+--filter "$2"} --)
+
+	begin=$("$bench" now)
+	read -r start rest <<<"$("${perf[@]}" "$0" workloads 2>/tmp/err)"
+	echo "whole-$1 $((start - begin)) $rest"
+}
+
+in_guest()
+{
+	# Boot work would inflate the counts.
+	sleep 10
+	row none env
+	[[ $1 != plain-unpatched ]] || return 0
+	mkdir /tmp/files
+	seq 20000 | split -l 100 - /tmp/files/
+	"$0" workloads >/dev/null
+
+	if [[ $1 == stock* ]]; then
+		row empty "$bench" empty
+		filtered owner dummy 'lock_held(cgroup_mutex) || lock_held(uts_sem:W)'
+		filtered named dummy "$named"
+	fi
+	filtered type dummy "$types"
+	[[ $1 != stock-full ]] || return 0
+	[[ $1 != stock ]] || row klockstat with_klockstat
+
+	filtered sample-plain minor-faults 'uid == 1'
+	filtered sample-owner minor-faults 'lock_held(cgroup_mutex)'
+	filtered sample-type minor-faults "($types), uid == 1"
+	whole none
+	whole owner 'lock_held(cgroup_mutex)'
+	whole sleeping 'lock_held(mutex) || lock_held(rwsem)'
+	whole type "$types"
+}
+
+case ${1:-} in
+guest) in_guest "$2"; exit ;;
+workloads) workloads; exit ;;
+esac
+
+# measure NAME KERNEL [BOOT-OPTION]
+measure()
+{
+	scripts/vm --kernel "$2" --append "${3:-}" --cpus 1 --icount --timeout 1800 \
+		--log "build/log/bench-$1.log" -- "$0" guest "$1" | sed "s/^/$1 /" >"build/log/locks-$1.out"
+}
+
+# growth FILE...: by how much their text is larger in plain.
+growth()
+{
+	local flavour
+
+	for flavour in plain plain-unpatched; do
+		(cd "build/$flavour" && size -t "$@" | awk 'END { print $1 }')
+	done | paste -sd- | bc
+}
+
+task_size()
+{
+	pahole -F btf -s "build/$1/vmlinux" | awk '$1 == "task_struct" { print $2 }'
+}
+
+scripts/fetch image stock
+scripts/build-kernel plain
+scripts/build-kernel plain-unpatched
+measure stock stock preempt=voluntary &
+measure stock-full stock preempt=full
+measure plain plain
+measure plain-unpatched build/plain-unpatched/bzImage
+wait $!
+
+echo "Lock terms, $(git -C build/linux-6.12 log -1 --format=%s base)"
+awk -v text=$(($(growth vmlinux) - $(growth kernel/events/built-in.a))) \
+	-v task=$(($(task_size plain) - $(task_size plain-unpatched))) '
+	{ for (i = 3; i <= NF; i++) got[$1, $2, i - 2] = $i }
+	function added(kernel, row, i) { return got[kernel, row, i] - got[kernel, "none", i] }
+	# A limit is in times the empty hooks. One that starts with = is in instructions.
+	function pairs(label, kernel, row, limits,   i, limit, n, most) {
+		split(limits, limit, " ")
+		printf "  %-42s", label
+		for (i = 1; i <= 3; i++) {
+			n = row == "off" ? got[kernel, "none", i] - got["plain-unpatched", "none", i] : added(kernel, row, i)
+			most = limit[i] ~ /^=/ ? substr(limit[i], 2) + 0 : limit[i] * added(kernel, "empty", i)
+			if (limit[i] == "-")
+				printf " %6d %7s", n, ""
+			else
+				printf " %6d %-7s", n, sprintf("(%s%d)", n > most ? ">" : "", most)
+			missed += limit[i] != "-" && (n > most || n < 0)
+		}
+		print ""
+	}
+	function others(label, kernel,   i, name) {
+		printf "  %s, a sample that is dropped: %d with no lock term, %d by owner field, %d by type\n",
+			label, added(kernel, "sample-plain", 4), added(kernel, "sample-owner", 4),
+			got[kernel, "sample-type", 4] - got[kernel, "type", 4]
+		split("none owner sleeping type", name)
+		for (i = 1; i <= 4; i++)
+			printf "    %-9s start-up %5.2f s, sched messaging %+5.1f%%, copying files %+5.1f%%\n", name[i],
+				got[kernel, "whole-" name[i], 1] / 1e9,
+				100 * got[kernel, "whole-" name[i], 2] / got[kernel, "whole-none", 2] - 100,
+				100 * got[kernel, "whole-" name[i], 3] / got[kernel, "whole-none", 3] - 100
+	}
+	END {
+		printf "  %-42s %14s %14s %14s\n", "added per lock and unlock (at most)", "mutex", "rwsem reader", "spinlock"
+		pairs("stock: empty hooks", "stock", "empty", "- - -")
+		pairs("stock: klockstat", "stock", "klockstat", "- - -")
+		pairs("stock: an owner field", "stock", "owner", "=0 =0 =0")
+		pairs("stock: another lock is named", "stock", "named", "1.15 1.15 1.15")
+		pairs("stock: the type", "stock", "type", "1.4 1.4 1.4")
+		pairs("stock, preempt=full: empty hooks", "stock-full", "empty", "- - -")
+		pairs("stock, preempt=full: another lock is named", "stock-full", "named", "1.15 2 1.15")
+		pairs("stock, preempt=full: the type", "stock-full", "type", "1.4 2 1.4")
+		pairs("tracker off", "plain", "off", "=2 =2 =2")
+		pairs("tracker on", "plain", "type", "=60 =60 =60")
+		others("stock", "stock")
+		others("tracker", "plain")
+		printf "  the tracker adds %d bytes of text, and %d to task_struct\n", text, task
+		exit !!missed
+	}' build/log/locks-*.out

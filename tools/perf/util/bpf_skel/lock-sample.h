@@ -1,0 +1,186 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Which locks does the sampled context hold, and which targets does that make true?
+ * This runs in a filter: in any context up to NMI, with preemption off. The kernel
+ * does not nest filters, so each CPU needs only one struct lock_sample.
+ */
+#ifndef PERF_UTIL_BPF_SKEL_LOCK_SAMPLE_H
+#define PERF_UTIL_BPF_SKEL_LOCK_SAMPLE_H
+
+#include "lock-class.h"
+#include "lock-list.h"
+
+extern int bpf_lock_tracker_read(void *holds, __u32 holds__sz) __ksym __weak;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct lock_sample));
+	__uint(max_entries, 1);
+} lock_sample SEC(".maps");
+
+/* What the sampler itself holds, and the sampled code does not. */
+#define SAMPLER_RCU_DEPTH	0xff
+#define SAMPLER_HAS_SPINLOCK	0x100
+/* The sampled code is in user space, where nothing is held. */
+#define SAMPLER_IN_USER		0x200
+
+static __always_inline struct lock_sample *get_lock_sample(void)
+{
+	__u32 zero = 0;
+
+	return HAVE_LOCK_MAPS ? bpf_map_lookup_elem(&lock_sample, &zero) : NULL;
+}
+
+/* Is target @i true if the context has @hold on @lock? */
+static __always_inline bool target_matches(__u32 i, __u32 hold, __u64 lock)
+{
+	const volatile struct lock_target *target = &lock_plan.targets[i];
+
+	return target->holds >> hold & 1 && (!target->addr || target->addr == lock) &&
+	       (!target->class || lock_class_of(hold, lock) == target->class) &&
+	       (!target->cache || lock_cache_of(lock) == target->cache) &&
+	       (!target->contended || lock_probe_contended(hold, lock));
+}
+
+/*
+ * A sleeping lock can start with the raw spinlock that guards its waiters. Once a
+ * target has shown itself to be the outer lock, that one is not it.
+ */
+__noinline int lock_without_inner(__u32 targets, __u32 hold)
+{
+	struct lock_shared *shared = get_shared();
+
+	if (shared && hold != LOCK_HOLD(LOCK_RAW_SPINLOCK, LOCK_MODE_WRITE))
+		set_bits(&shared->stats.seen_outer, targets & lock_plan.untyped);
+	else if (shared)
+		targets &= ~(lock_plan.untyped & shared->stats.seen_outer);
+	return targets;
+}
+
+/*
+ * The targets, as a bit mask, that @hold on @lock makes true. Nothing here may branch
+ * on that mask, or the verifier walks the loop once for each value that it can have.
+ */
+__noinline int lock_targets_of(__u32 hold, __u64 lock)
+{
+	__u32 targets = 0;
+
+	hold %= LOCK_NR_HOLDS;
+	for (__u32 i = 0; i < LOCK_MAX_TARGETS && i < lock_plan.nr_targets; i++) {
+		if (target_matches(i, hold, lock))
+			targets |= 1 << i;
+	}
+	return lock_plan.untyped ? lock_without_inner(targets, hold) : targets;
+}
+
+struct list_reading {
+	struct held_list *list;
+	struct lock_sample *sample;
+	__u64 in_user;
+};
+
+static long read_step(__u64 i, struct list_reading *reading)
+{
+	struct lock_sample *sample = reading->sample;
+	__u64 entry, nr = sample->nr;
+
+	if (i >= LOCK_LIST_SIZE || nr >= LOCK_MAX_HELD)
+		return 1;
+	entry = reading->list->entries[i];
+	if (reading->in_user) {
+		reading->list->entries[i] = 0;
+	} else if (lock_entry_is_true(entry)) {
+		sample->holds[nr].lock = ENTRY_LOCK(entry);
+		sample->holds[nr].hold = entry & ENTRY_HOLD;
+		sample->nr = nr + 1;
+	} else if (entry && !(lock_plan.early >> (entry & ENTRY_HOLD) & 1)) {
+		/* Its release was not seen. One that was listed early may yet come true. */
+		reading->list->entries[i] = ENTRY_DEAD;
+	}
+	return 0;
+}
+
+/* Add a list that the hooks keep to the sample. In user space it is all stale. */
+__noinline int lock_list_read(__u32 index, int in_user)
+{
+	struct list_reading reading = { list_at(index), get_lock_sample(), in_user };
+
+	if (!reading.list || !reading.sample)
+		return 0;
+	bpf_loop(reading.list->depth, read_step, &reading, 0);
+	if (in_user)
+		reading.list->depth = 0;
+	return 0;
+}
+
+static long match_step(__u64 i, struct lock_sample **sample)
+{
+	if (i >= LOCK_MAX_HELD)
+		return 1;
+	(*sample)->targets |= lock_targets_of((*sample)->holds[i].hold, (*sample)->holds[i].lock);
+	return 0;
+}
+
+static __always_inline void read_lists(struct lock_sample *sample, __u32 sampler)
+{
+	int in_user = sampler & SAMPLER_IN_USER;
+	__u64 last;
+
+	if (lock_plan.in_kernel) {
+		if (!in_user)
+			sample->nr = bpf_lock_tracker_read(sample->holds, sizeof(sample->holds));
+	} else {
+		if (lock_plan.listed & ~lock_plan.spinning)
+			lock_list_read(lock_list_of(bpf_get_current_task(), false), in_user);
+		if (lock_plan.listed & lock_plan.spinning)
+			lock_list_read(cpu_list(), in_user);
+	}
+
+	last = sample->nr - 1ULL;
+	if (sampler & SAMPLER_HAS_SPINLOCK && last < LOCK_MAX_HELD &&
+	    sample->holds[last].hold == LOCK_HOLD(LOCK_RAW_SPINLOCK, LOCK_MODE_WRITE))
+		sample->nr = last;
+}
+
+/* Is target @i true going by the task or the lock alone? */
+static __always_inline bool needs_no_list(__u32 i, __u32 sampler)
+{
+	const volatile struct lock_target *target = &lock_plan.targets[i];
+	__s32 ours = target->holds & LOCK_READS(1 << LOCK_RCU) ? sampler & SAMPLER_RCU_DEPTH : 0;
+
+	if (target->nesting)
+		return (__s32)read_u32(bpf_get_current_task() + target->nesting) > ours;
+	return target->owned >= 0 && lock_probe_agrees(target->owned, target->addr) &&
+	       (!target->contended || lock_probe_contended(target->owned, target->addr));
+}
+
+/* Fill in this CPU's struct lock_sample, and return its targets. */
+__noinline int lock_targets_held(__u32 sampler)
+{
+	struct lock_sample *sample = get_lock_sample();
+	struct lock_shared *shared = get_shared();
+	__u32 targets = 0;
+
+	if (!sample || !shared)
+		return 0;
+	sample->nr = 0;
+	sample->targets = 0;
+	if (lock_plan.listed)
+		read_lists(sample, sampler);
+	/* A uprobe's program is preemptible, so @sample may be somebody else's by now. */
+	if (sampler & SAMPLER_IN_USER)
+		return 0;
+
+	for (__u32 i = 0; i < LOCK_MAX_TARGETS && i < lock_plan.nr_targets; i++) {
+		if (needs_no_list(i, sampler))
+			targets |= 1 << i;
+	}
+	sample->targets = targets;
+	if (lock_plan.listed)
+		bpf_loop(sample->nr, match_step, &sample, 0);
+	set_bits(&shared->stats.seen, sample->targets);
+	return sample->targets;
+}
+
+#endif /* PERF_UTIL_BPF_SKEL_LOCK_SAMPLE_H */

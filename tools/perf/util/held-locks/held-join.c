@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Gives each sample its list of held locks. A list is written just before its sample,
+ * but has a later timestamp of its own. So it is taken out of the stream before that
+ * is sorted, and waits for the sample whose time, CPU and thread it names. Order alone
+ * is never trusted, as either of the two can be lost.
+ */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <linux/hash.h>
+#include <linux/kernel.h>
+#include <linux/zalloc.h>
+
+#include "util/data.h"
+#include "util/debug.h"
+#include "util/evlist.h"
+#include "util/evsel.h"
+#include "util/sample.h"
+#include "util/session.h"
+
+#include "held-locks.h"
+
+#define HASH_BITS	16
+#define HEADER_SIZE	offsetof(struct held_locks_record, locks)
+
+/**
+ * struct held_locks_join - the state of one session
+ * @nr_evsels: how many it had when @recorded was worked out; a pipe brings them late
+ * @recorded: one of them has lists
+ * @required: the user asked to see them
+ * @unknown: samples that found no list
+ * @waiting: lists by the hash of their time, or NULL before the first
+ */
+struct held_locks_join {
+	int nr_evsels;
+	bool recorded;
+	bool required;
+	u64 unknown;
+	struct list_head *waiting;
+};
+
+bool evsel__is_held_locks(const struct evsel *evsel)
+{
+	const struct perf_event_attr *attr = &evsel->core.attr;
+
+	return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_BPF_OUTPUT &&
+	       attr->config1 == HELD_LOCKS_FORMAT;
+}
+
+static bool has_lists(struct perf_session *session)
+{
+	struct held_locks_join *join = session->held_locks;
+	struct evsel *evsel;
+
+	if (join && join->nr_evsels != session->evlist->core.nr_entries) {
+		join->nr_evsels = session->evlist->core.nr_entries;
+		evlist__for_each_entry(session->evlist, evsel)
+			join->recorded |= evsel__is_held_locks(evsel);
+	}
+	return join && join->recorded;
+}
+
+/**
+ * held_locks__join - deliver lists with their samples, and not as samples of their own
+ * @session: which has not been processed yet
+ * @required: it is an error if the file has none
+ *
+ * Return: 0, or an error that has been reported.
+ */
+int held_locks__join(struct perf_session *session, bool required)
+{
+	session->held_locks = zalloc(sizeof(*session->held_locks));
+	if (!session->held_locks)
+		return -ENOMEM;
+	session->held_locks->required = required;
+	if (!required || has_lists(session) || perf_data__is_pipe(session->data))
+		return 0;
+	pr_err("These samples have no held locks. Record with --held-locks.\n");
+	return -EINVAL;
+}
+
+static struct list_head *bucket_of(struct held_locks_join *join, u64 time)
+{
+	if (!join->waiting) {
+		join->waiting = calloc(1 << HASH_BITS, sizeof(*join->waiting));
+		for (int i = 0; join->waiting && i < 1 << HASH_BITS; i++)
+			INIT_LIST_HEAD(&join->waiting[i]);
+	}
+	return join->waiting ? &join->waiting[hash_64(time, HASH_BITS)] : NULL;
+}
+
+/* Or NULL if @data is no whole list. Raw data is not aligned. */
+static struct held_locks *decode(const void *data, size_t size)
+{
+	struct held_locks_record record;
+	struct held_locks *list;
+
+	if (size < HEADER_SIZE)
+		return NULL;
+	memcpy(&record, data, min(size, sizeof(record)));
+	if (record.format != HELD_LOCKS_FORMAT || record.nr > LOCK_MAX_HELD ||
+	    size < HEADER_SIZE + record.nr * sizeof(*record.locks))
+		return NULL;
+
+	list = malloc(sizeof(*list) + record.nr * sizeof(*list->locks));
+	if (!list)
+		return NULL;
+	*list = (struct held_locks){ .time = record.time, .cpu = record.cpu, .tid = record.tid };
+	for (int i = 0; i < record.nr; i++) {
+		bool again = false;
+
+		/* Hooks can have a stale entry further out for a lock that is held anew. */
+		for (int j = i + 1; j < record.nr; j++)
+			again |= record.locks[j].addr == record.locks[i].addr &&
+				 record.locks[j].hold == record.locks[i].hold;
+		if (!again && held_lock__decode(&list->locks[list->nr++], &record.locks[i],
+						record.rt)) {
+			free(list);
+			return NULL;
+		}
+	}
+	return list;
+}
+
+/* If @event, which has not been sorted yet, is a list: keep it, and return true. */
+bool held_locks__take_list(struct perf_session *session, union perf_event *event)
+{
+	struct held_locks *list = NULL;
+	struct perf_sample sample;
+	struct list_head *bucket;
+	struct evsel *evsel;
+
+	if (event->header.type != PERF_RECORD_SAMPLE || !has_lists(session))
+		return false;
+	evsel = evlist__event2evsel(session->evlist, event);
+	if (!evsel || !evsel__is_held_locks(evsel))
+		return false;
+
+	perf_sample__init(&sample, /*all=*/false);
+	if (!evsel__parse_sample(evsel, event, &sample))
+		list = decode(sample.raw_data, sample.raw_size);
+	perf_sample__exit(&sample);
+
+	bucket = list ? bucket_of(session->held_locks, list->time) : NULL;
+	if (bucket)
+		list_add_tail(&list->node, bucket);
+	else
+		free(list);
+	return !dump_trace;
+}
+
+/* Set @sample->held_locks until held_locks__detach(). It stays NULL if the list was lost. */
+void held_locks__attach(struct perf_session *session, union perf_event *event,
+			struct perf_sample *sample)
+{
+	struct held_locks_join *join = session->held_locks;
+	struct list_head *bucket;
+	struct held_locks *list;
+
+	if (event->header.type != PERF_RECORD_SAMPLE || !join)
+		return;
+	bucket = has_lists(session) ? bucket_of(join, sample->time) : NULL;
+	if (bucket) {
+		list_for_each_entry(list, bucket, node) {
+			if (list->time == sample->time && list->cpu == sample->cpu &&
+			    list->tid == sample->tid) {
+				list_del(&list->node);
+				sample->held_locks = list;
+				return;
+			}
+		}
+	}
+	join->unknown++;
+}
+
+void held_locks__detach(struct perf_sample *sample)
+{
+	zfree(&sample->held_locks);
+}
+
+void held_locks__finish(struct perf_session *session)
+{
+	struct held_locks_join *join = session->held_locks;
+	struct held_locks *list, *next;
+
+	if (!join)
+		return;
+	if (join->required && join->unknown && !dump_trace)
+		fprintf(stderr, "The held locks of %" PRIu64 " samples are unknown: %s.\n",
+			join->unknown, join->recorded ? "their lists were lost. Try a larger -m" :
+							"record with --held-locks");
+	for (int i = 0; join->waiting && i < 1 << HASH_BITS; i++) {
+		list_for_each_entry_safe(list, next, &join->waiting[i], node)
+			free(list);
+	}
+	free(join->waiting);
+	zfree(&session->held_locks);
+}

@@ -1,0 +1,215 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# perf record --held-locks and perf lock hold. STOCK_PERF names a perf without them.
+
+. "$(dirname "$0")/lib.sh"
+
+# Three locks for 1, 3 and 6 tenths of the time, in short turns.
+jobs=()
+for _ in {1..6}; do
+	jobs+=(hostname tmpfs{,,} mincore{,,,,,})
+done
+hold=(perf lock hold "${source_option[@]}")
+
+shares()
+{
+	"${hold[@]}" -x, -- "$workload" 0.05 "${jobs[@]}" >table 2>record.err ||
+		fail "perf failed" record.err || return
+	head -n 8 table
+	has table '^lock,type,held_ns,awaited_percent,switched_out,function1,percent1,' &&
+		awk -F, 'NF != 11 { exit 1 }
+		$1 == "uts_sem" { time[1] += $3 }
+		$1 ~ /^&shmem_inode_cache\+0x/ && $2 == "rwsem:W" { time[3] += $3 }
+		$1 == "mmap_lock" && $2 == "rwsem:R" { time[6] += $3; top = $6 $8 $10 }
+		END {
+			for (tenths in time) {
+				share = 100 * time[tenths] / (time[1] + time[3] + time[6])
+				printf "%.1f%% for %d%%\n", share, 10 * tenths
+				right += (share - 10 * tenths) ^ 2 <= 25
+			}
+			exit right != 3 || top !~ /mincore|filemap_get|xas_/
+		}' table
+}
+
+# Print a line per sample: its list, and the functions of its chain.
+lists()
+{
+	perf script -i "$1" -F held_locks,ip,sym 2>script.err |
+		awk '/^\t/ { printf " %s", $2; next } NF { printf "\n%s", $1 }' >all
+}
+
+# under FUNCTION LIST: the samples there have such a list. An interrupt may add its own.
+under()
+{
+	grep -E " $1( |\$)" all | grep -v ' asm_sysvec' >own
+	has own . && ! grep -vE "^$2 " own | head -n 3 | grep .
+}
+
+right_lists()
+{
+	under mincore_pte_range 'mmap_lock:rwsem:R[^ ]*' &&
+		under generic_perform_write '[^ ]*&shmem_inode_cache\+0x[0-9a-f]+:rwsem:W[^ ]*' &&
+		under __x64_sys_sethostname '(\[none\]|uts_sem:rwsem:W[^ ]*|[^ ]*spinlock)' &&
+		has all '^uts_sem:rwsem:W' && has all '^\[none\] ' && ! grep -F '[unknown] ' <(cut -c 1-10 all)
+}
+
+# The number of samples whose innermost lock is mmap_lock, as perf script has them.
+innermost()
+{
+	grep -cE '^([^ ]*,)?mmap_lock:[^ ,]* ' all
+}
+
+sorted()
+{
+	perf report -i perf.data --stdio -n --no-children -s held_lock >out &&
+		has out "% +$(innermost) +mmap_lock *\$" && has out __x64_sys_mincore &&
+		perf report -i perf.data --stdio --children -g none -s held_lock >out &&
+		has out '^ +([0-9.]+%) +\1 +mmap_lock *$' && ! grep held-locks out
+}
+
+# The first key picks the event from the menu.
+in_browser()
+{
+	# shellcheck disable=SC2094
+	TERM=xterm timeout 100 script -qec 'stty rows 30 cols 100; perf report --tui -s held_lock' \
+		/dev/null >screen < <(
+		for wanted in cpu-clock mmap_lock; do
+			until grep -qs $wanted screen || ((++tries > 90)); do sleep 1; done
+			printf '\r'
+		done
+		for _ in 1 2 3; do sleep 1; printf q; done
+	)
+	grep -q 'Held Lock' screen && grep -q mmap_lock screen
+}
+
+# The pipeline of Documentation/holdfast/held-locks.rst.
+flame_graph()
+{
+	perf script -i perf.data -F held_locks,ip,sym | awk '
+		/^\t/ { stack = ";" $2 stack; next }
+		NF    { lock = $1; sub(/.*,/, "", lock); stack = ""; next }
+		      { count[lock stack]++ }
+		END   { for (s in count) print s, count[s] }' >folded
+	has folded '^mmap_lock:rwsem:R;.*;__x64_sys_mincore;.* [0-9]+$' &&
+		(($(awk '/^mmap_lock:/ { n += $NF } END { print n }' folded) == $(innermost)))
+}
+
+# Nothing of this machine may be needed for the names.
+elsewhere()
+{
+	awk 'NF { print $1 }' all >here
+	unshare -m sh -c 'mount -t tmpfs none /sys && mount --bind /dev/null /proc/kallsyms &&
+		perf script -i perf.data -F held_locks' 2>/dev/null | awk 'NF { print $1 }' >there
+	same here there
+}
+
+stock_perf()
+{
+	(($("$STOCK_PERF" script -i perf.data -F event -G 2>/dev/null | grep -c cpu-clock) ==
+	  $(grep -c . all)))
+}
+
+truncated()
+{
+	local size command status
+
+	for size in 200 $(($(stat -c %s perf.data) / 2 + 3)); do
+		head -c "$size" perf.data >cut.data
+		for command in 'script -F +held_locks' 'report --stdio -s held_lock' 'lock hold'; do
+			status=0
+			# shellcheck disable=SC2086
+			perf $command -i cut.data >/dev/null 2>out || status=$?
+			[[ -s out && $(kill -l $status 2>/dev/null) != @(SEGV|BUS|ABRT|FPE) ]] ||
+				fail "perf $command, on $size bytes: status $status" out || return
+		done
+	done
+	tail -n 2 out
+}
+
+without_lists()
+{
+	"${record[@]}" -e cpu-clock -- true 2>/dev/null
+	! perf script -i perf.data -F +held_locks 2>out && has out 'Record with --held-locks' &&
+		! perf report -i perf.data --stdio -s held_lock 2>out && has out 'Record with' &&
+		! "${record[@]}" --held-locks --per-thread -- true 2>out && has out 'Leave --per-thread' &&
+		! "${hold[@]}" -Y uts_sem -- true 2>out && has out 'no type of lock' &&
+		! "${hold[@]}" -L uts_sen -- true 2>out && has out 'Did you mean uts_sem'
+}
+
+check "perf lock hold finds three locks' shares and names" shares
+"${record[@]}" --held-locks -g -e cpu-clock -c 1000000 -- "$workload" 0.2 hostname tmpfs mincore \
+	2>record.err || sed 's/^/# /' record.err
+lists perf.data
+check "perf script -F +held_locks" right_lists
+check "perf report --sort held_lock" sorted
+check "the same in the browser" in_browser
+check "a flame graph's input" flame_graph
+check "the names are in the file" elsewhere
+if [[ ${STOCK_PERF:-} ]]; then
+	check "a stock perf shows the samples" stock_perf
+else
+	ktap_test_skip "a stock perf shows the samples: no STOCK_PERF"
+fi
+check "a truncated file gives a message" truncated
+check "what cannot work is refused" without_lists
+[[ -f $module ]] || finish
+load_module
+
+# The write that runs a case holds its file system's percpu-rwsem, which hooks do not see.
+outer='([^ ,]*:percpu-rwsem:R,?|\[none\])?'
+
+in_order()
+{
+	perf record "${source_option[@]}" -o - -z --held-locks -e lock_held_test:point -- \
+		sh -c "echo solo nested >$control/run" 2>record.err | cat >pipe.data
+	perf script -i - -F held_locks < <(cat pipe.data) >out
+	cat out
+	has out "^ ${outer}test_rwsem:rwsem:R,&kmalloc-[0-9a-z-]+\+0x40:mutex,&dentry\+0x[0-9a-f]+:spinlock\$" &&
+		has out "^ $outer\$"
+}
+
+# perf is stopped while its small buffer overflows, with lists of three lengths.
+never_mispaired()
+{
+	"${record[@]}" -m 1 --held-locks -e lock_held_test:point -- bash -c "for round in {1..30}; do
+		kill -STOP \$PPID
+		for i in {1..9}; do
+			((i % 3 != round % 3)) || echo solo nested >$control/run
+			echo solo mutex >$control/run
+		done
+		kill -CONT \$PPID; sleep 0.05
+	done" 2>record.err
+	perf script -i perf.data -F trace,held_locks 2>script.err >out
+	sort out | uniq -c | cut -c 1-100
+	has out 'number=1 .*test_mutex' && has out 'number=. \[unknown\]' &&
+		has script.err "held locks of $(grep -c unknown out) samples are unknown" &&
+		! grep -vE "^number=(1 $outer(test_mutex:mutex|test_rwsem:.*)|4 $outer|. \[unknown\])\$" out
+}
+
+# rows OPTION... -- COMMAND: write perf lock hold's rows to "table".
+rows()
+{
+	"${hold[@]}" -x' ' "$@" 2>record.err | tail -n +2 | tee table
+}
+
+chosen()
+{
+	rows -L test_rwsem,test_spinlock -Y rwsem:R,mutex -- sh -c "echo shares >$control/run"
+	# It sleeps five times, and may be preempted.
+	awk '{ right = $1 == "test_rwsem" && $4 == 0 && $5 >= 5 && $6 == "spin_under_rwsem" }
+	     END { exit NR != 1 || !right }' table
+}
+
+# The holder is there before its waiter, but spends its time with one.
+awaited()
+{
+	rows -a -L test_semaphore -- sh -c "for i in $(echo {1..20}); do
+		echo wait down >$control/run & echo hold down >$control/run; wait; done"
+	awk '{ right = $1 == "test_semaphore" && $4 > 50 } END { exit !right }' table
+}
+
+check "a list is in order, also compressed and through a pipe" in_order
+check "lost records never pair a sample with another's list" never_mispaired
+check "-L and -Y, and how often the holder was switched out" chosen
+check "the share with waiters" awaited
+finish
