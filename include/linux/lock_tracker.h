@@ -120,15 +120,27 @@ void __lock_tracker_write_lock(void *lock);
  * arch_spin_lock() or one of its like, and then the same. Apart, the fast path
  * would pay for keeping @lock across the call of the slow one.
  */
-#define lock_tracker_take(how, lock) \
-	(lock_tracker_sees(acquires) ? __lock_tracker_##how(lock) : arch_##how(&(lock)->raw_lock))
+#define lock_tracker_take(how, lock)					\
+do {									\
+	if (lock_tracker_sees(acquires))				\
+		__lock_tracker_##how(lock);				\
+	else								\
+		arch_##how(&(lock)->raw_lock);				\
+} while (0)
 
-/* The same if @taken, which is returned. */
+/* lock_tracker_acquire() if @taken, which is returned. */
 static __always_inline int lock_tracker_try(int taken, const void *lock, enum lock_hold hold)
 {
 	if (lock_tracker_sees(acquires) && taken)
 		lock_tracker_fast_call(acquire, lock, hold);
 	return taken;
+}
+
+/* The same unless there was an error, which is returned. */
+static __always_inline int lock_tracker_unless(int err, const void *lock, enum lock_hold hold)
+{
+	lock_tracker_try(!err, lock, hold);
+	return err;
 }
 
 /* The caller is about to let go of @lock, which need not be listed. */

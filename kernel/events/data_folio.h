@@ -14,7 +14,9 @@
 #define _KERNEL_EVENTS_DATA_FOLIO_H
 
 #include <linux/mm.h>
+#include <linux/perf_event.h>
 #include <linux/pgtable.h>
+#include <linux/unaligned.h>
 #include <uapi/linux/perf_data_folio.h>
 
 #ifdef CONFIG_PERF_DATA_FOLIO
@@ -54,38 +56,49 @@ static __always_inline bool perf_folio_is_online(unsigned long pfn)
 #endif
 }
 
-/* A kernel mapping does not keep its page allocated, so that page can be anything. */
-static __always_inline u64 perf_folio_of_pfn(unsigned long pfn, unsigned long addr)
+/*
+ * @user: @page is mapped to user space, and so was in a folio a moment ago. A kernel
+ * mapping does not keep its page allocated, so that page can be anything.
+ */
+static __always_inline u64 perf_folio_of_page(const struct page *page, bool user)
 {
-	bool user = addr < TASK_SIZE_MAX;
-	const struct folio *folio;
-	const struct page *page;
-	unsigned long flags, index;
-	unsigned int order = 0;
-	u64 type;
+	const struct folio *folio = page_folio(page);
+	unsigned long flags = READ_ONCE(folio->flags), order;
+	u64 type = user ? perf_folio_type(folio, flags) : PERF_FOLIO_OTHER;
 
-	if (!pfn_valid(pfn) || (!user && !perf_folio_is_online(pfn)))
-		return PERF_FOLIO_OTHER;
-	page = pfn_to_page(pfn);
-	folio = page_folio(page);
-
-	/* A folio is aligned to its size, so its head's pfn lacks the bits of @index. */
-	index = page - &folio->page;
-	if (unlikely(index & ~pfn))
-		return PERF_FOLIO_UNKNOWN;
-
-	flags = READ_ONCE(folio->flags);
-	if (flags & BIT(PG_head))
-		order = READ_ONCE(folio->_flags_1) & 0xff;
-	type = user ? perf_folio_type(folio, flags) : PERF_FOLIO_OTHER;
+	/* A base page can join a folio only by being freed, which the entry will show. */
+	if (&folio->page == page && !(flags & BIT(PG_head)))
+		return PAGE_SIZE | type;
+	order = READ_ONCE(folio->_flags_1) & 0xff;
 
 	/* A split gives the tails their new heads before it changes the old head. */
 	smp_rmb();
-	if (unlikely(page_folio(page) != folio ||
-		     (READ_ONCE(folio->flags) ^ flags) & BIT(PG_head) ||
-		     order >= 64 - PAGE_SHIFT || (u64)index >> order))
+	if (unlikely(page_folio(page) != folio || !(READ_ONCE(folio->flags) & BIT(PG_head))))
 		return PERF_FOLIO_UNKNOWN;
-	return (u64)PAGE_SIZE << order | type;
+	/* In user space the entry vouches for the rest, as it goes before a split begins. */
+	if (!user && (order >= BITS_PER_LONG - PAGE_SHIFT || (page - &folio->page) >> order))
+		return PERF_FOLIO_UNKNOWN;
+	return PAGE_SIZE << (order % BITS_PER_LONG) | type;
+}
+
+static noinline u64 perf_folio_of_kernel_pfn(unsigned long pfn)
+{
+	if (!pfn_valid(pfn) || !perf_folio_is_online(pfn))
+		return PERF_FOLIO_OTHER;
+	return perf_folio_of_page(pfn_to_page(pfn), false);
+}
+
+static __always_inline bool perf_is_kernel_address(unsigned long addr)
+{
+	return unlikely((long)addr < 0);
+}
+
+/* An entry in user space that is not special has a struct page. */
+static __always_inline u64 perf_folio_of_pfn(unsigned long pfn, unsigned long addr)
+{
+	if (perf_is_kernel_address(addr))
+		return perf_folio_of_kernel_pfn(pfn);
+	return perf_folio_of_page(pfn_to_page(pfn), true);
 }
 
 /* A special entry's struct page, if there is one, is not the mapping's to look at. */
@@ -93,6 +106,7 @@ static __always_inline void perf_folio_of_pte(u64 *folio, pte_t *ptep, pte_t pte
 					      unsigned long addr)
 {
 	unsigned long pfn = pte_pfn(pte);
+	pte_t now;
 
 	if (!folio || !pte_present(pte))
 		return;
@@ -102,9 +116,10 @@ static __always_inline void perf_folio_of_pte(u64 *folio, pte_t *ptep, pte_t pte
 	}
 	*folio = perf_folio_of_pfn(pfn, addr);
 
-	/* The accessed and dirty bits may come and go. */
-	pte = ptep_get_lockless(ptep);
-	if (unlikely(!pte_present(pte) || pte_pfn(pte) != pfn))
+	/* The memmap before the entry. The accessed and dirty bits may come and go. */
+	smp_rmb();
+	now = ptep_get_lockless(ptep);
+	if (unlikely(!pte_same(now, pte)) && (!pte_present(now) || pte_pfn(now) != pfn))
 		*folio = PERF_FOLIO_UNKNOWN;
 }
 
@@ -112,6 +127,7 @@ static __always_inline void perf_folio_of_pmd(u64 *folio, pmd_t *pmdp, pmd_t pmd
 					      unsigned long addr)
 {
 	unsigned long pfn = pmd_pfn(pmd);
+	pmd_t now;
 
 	if (!folio)
 		return;
@@ -121,8 +137,11 @@ static __always_inline void perf_folio_of_pmd(u64 *folio, pmd_t *pmdp, pmd_t pmd
 	}
 	*folio = perf_folio_of_pfn(pfn + PHYS_PFN(addr & ~PMD_MASK), addr);
 
-	pmd = pmdp_get_lockless(pmdp);
-	if (unlikely(!pmd_present(pmd) || !pmd_leaf(pmd) || pmd_pfn(pmd) != pfn))
+	/* As for a PTE. */
+	smp_rmb();
+	now = pmdp_get_lockless(pmdp);
+	if (unlikely(!pmd_same(now, pmd)) &&
+	    (!pmd_present(now) || !pmd_leaf(now) || pmd_pfn(now) != pfn))
 		*folio = PERF_FOLIO_UNKNOWN;
 }
 
@@ -130,6 +149,7 @@ static __always_inline void perf_folio_of_pud(u64 *folio, pud_t *pudp, pud_t pud
 					      unsigned long addr)
 {
 	unsigned long pfn = pud_pfn(pud);
+	pud_t now;
 
 	if (!folio)
 		return;
@@ -139,8 +159,11 @@ static __always_inline void perf_folio_of_pud(u64 *folio, pud_t *pudp, pud_t pud
 	}
 	*folio = perf_folio_of_pfn(pfn + PHYS_PFN(addr & ~PUD_MASK), addr);
 
-	pud = pudp_get(pudp);
-	if (unlikely(!pud_present(pud) || !pud_leaf(pud) || pud_pfn(pud) != pfn))
+	/* As for a PTE. */
+	smp_rmb();
+	now = pudp_get(pudp);
+	if (unlikely(!pud_same(now, pud)) &&
+	    (!pud_present(now) || !pud_leaf(now) || pud_pfn(now) != pfn))
 		*folio = PERF_FOLIO_UNKNOWN;
 }
 
@@ -152,7 +175,7 @@ static __always_inline void perf_folio_of_pud(u64 *folio, pud_t *pudp, pud_t pud
 static __always_inline bool perf_folio_is_secret(struct perf_event *event, struct pt_regs *regs,
 						 unsigned long addr)
 {
-	return unlikely(addr >= TASK_SIZE_MAX) && (event->attr.exclude_kernel || user_mode(regs));
+	return perf_is_kernel_address(addr) && (event->attr.exclude_kernel || user_mode(regs));
 }
 
 #else /* !CONFIG_PERF_DATA_FOLIO */
@@ -173,5 +196,17 @@ static inline bool perf_folio_is_secret(struct perf_event *event, struct pt_regs
 
 /* The bit if @sample_type has it and it is configured in. */
 #define perf_wants_folio(sample_type)	((sample_type) & PERF_SAMPLE_EXTRA)
+
+/* perf_output_put() calls memcpy(), which would cost as much as finding the folio. */
+static __always_inline void perf_output_folio(struct perf_output_handle *handle, u64 folio)
+{
+	if (unlikely(handle->size <= sizeof(folio))) {
+		perf_output_put(handle, folio);
+		return;
+	}
+	put_unaligned(folio, (u64 *)handle->addr);
+	handle->addr += sizeof(folio);
+	handle->size -= sizeof(folio);
+}
 
 #endif /* _KERNEL_EVENTS_DATA_FOLIO_H */

@@ -121,7 +121,13 @@ void __lock_tracker_convert(unsigned long from, unsigned long to)
 
 void __lock_tracker_acquire_loose(unsigned long entry)
 {
-	for (int i = 0; i < LOCK_TRACKER_LOOSE; i++) {
+	int own = 0;
+
+	/* One task that has many buffers in flight must not crowd out the rest. */
+	for_each_loose_hold(hold)
+		own += READ_ONCE(hold->task) == current;
+
+	for (int i = 0; own < LOCK_TRACKER_OWN_LOOSE && i < LOCK_TRACKER_LOOSE; i++) {
 		struct loose_hold *hold = &loose_holds[i];
 		int nr;
 

@@ -5,8 +5,9 @@
 
 #include <linux/types.h>
 
-/* The loose holds that the machine has room for. */
+/* The loose holds that the machine has room for, and one task. */
 #define LOCK_TRACKER_LOOSE	128
+#define LOCK_TRACKER_OWN_LOOSE	32
 
 /**
  * struct lock_tracker_hold - one held lock, as a BPF program gets it

@@ -75,7 +75,7 @@ __bpf_kfunc_start_defs();
 /**
  * bpf_lock_tracker_read - the locks that the current context holds
  * @holds: an array of struct lock_tracker_hold, filled in outermost first
- * @holds__sz: its size in bytes
+ * @holds__sz: its size in bytes; 64 holds are always enough
  *
  * Context: any. The caller needs an event of the PMU open for as long as it asks.
  * Return: the number of holds.

@@ -11,8 +11,8 @@
 #include <unistd.h>
 #include <linux/err.h>
 #include <linux/kernel.h>
-#include <linux/time64.h>
 #include <subcmd/parse-options.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -22,6 +22,7 @@
 #include "util/data.h"
 #include "util/debug.h"
 #include "util/event.h"
+#include "util/evlist.h"
 #include "util/evsel.h"
 #include "util/sample.h"
 #include "util/session.h"
@@ -63,6 +64,8 @@ static int choose_one(struct choice *choice, const char *name, int len)
 	if (index >= 0 && choice == &types && !lock_terms[index].kinds)
 		index = filter_error__set(&error, at,
 					  "that is no type of lock, such as mutex or rwsem:R; -L takes names");
+	if (index >= 0 && lock_terms[index].kinds & LOCK_RCU_KINDS)
+		index = filter_error__set(&error, at, "RCU is not in the lists; use lock_held()");
 	if (index < 0)
 		pr_err("'%.*s': %s.\n", len, name, error.message);
 	else if (strbuf_addf(&choice->filter, "%s%s", choice->targets ? " || " : "", term))
@@ -108,7 +111,7 @@ static int add_event(const char **args, const char *event, const char *filter)
 	return nr;
 }
 
-/* Without a hardware counter, perf record falls back on a clock by itself. */
+/* Not on cycles: those stop in idle, and their rate is not known. */
 static int run_record(int argc, const char **argv, const char *path)
 {
 	const char * const targets[][2] = { { "-C", cpus }, { "-p", pids }, { "-t", tids } };
@@ -120,7 +123,7 @@ static int run_record(int argc, const char **argv, const char *path)
 	if (!args)
 		return -ENOMEM;
 	memcpy(args, fixed, sizeof(fixed));
-	scnprintf(clock, sizeof(clock), "cycles/freq=%u/", frequency);
+	scnprintf(clock, sizeof(clock), "cpu-clock/freq=%u/", frequency);
 	nr += add_event(args + nr, clock, "lock_held(any)");
 	nr += add_event(args + nr, "context-switches/period=1/", "lock_held(sleeping)");
 	for (size_t i = 0; i < ARRAY_SIZE(targets); i++) {
@@ -138,44 +141,73 @@ static int run_record(int argc, const char **argv, const char *path)
 	return cmd_record(nr + argc, args);
 }
 
-/* In a child, as perf record is not made to be followed by anything. ^C ends only that. */
+static pid_t recorder;
+
+static void pass_on(int number)
+{
+	kill(recorder, number == SIGHUP ? SIGTERM : number);
+}
+
+static void on_ending_signals(void (*handler)(int))
+{
+	signal(SIGINT, handler);
+	signal(SIGTERM, handler);
+	signal(SIGHUP, handler);
+}
+
+/* In a child, as perf record is not made to be followed by anything. A signal ends only that. */
 static int record(int argc, const char **argv, const char *path)
 {
-	pid_t child = fork();
+	pid_t parent = getpid();
 	struct stat file;
 
-	if (!child)
-		exit(!!run_record(argc, argv, path));
-	signal(SIGINT, SIG_IGN);
-	if (child < 0 || waitpid(child, NULL, 0) < 0) {
+	recorder = fork();
+	if (recorder < 0) {
 		pr_err("Cannot run perf record: %m\n");
 		return -1;
 	}
-	signal(SIGINT, SIG_DFL);
+	if (!recorder)
+		exit(prctl(PR_SET_PDEATHSIG, SIGTERM) || getppid() != parent ||
+		     run_record(argc, argv, path));
+	on_ending_signals(pass_on);
+	while (waitpid(recorder, NULL, 0) < 0 && errno == EINTR)
+		;
+	on_ending_signals(SIG_DFL);
 	/* A command that fails has been recorded all the same. perf record has said the rest. */
 	return !stat(path, &file) && file.st_size ? 0 : -1;
 }
 
-static u64 time_of(struct evsel *evsel, struct perf_sample *sample)
+/* The one event of each sort that counts. A file may have several, or none. */
+static struct evsel *clock_event, *switch_event;
+
+static int find_events(struct evlist *evlist)
 {
-	if (evsel__is_clock(evsel))
-		return sample->period;
-	if (!evsel->core.attr.freq || !evsel->core.attr.sample_freq)
+	struct evsel *evsel;
+
+	evlist__for_each_entry_reverse(evlist, evsel) {
+		if (evsel__is_clock(evsel))
+			clock_event = evsel;
+		else if (evsel__match(evsel, SOFTWARE, SW_CONTEXT_SWITCHES))
+			switch_event = evsel;
+	}
+	if (clock_event)
 		return 0;
-	return NSEC_PER_SEC / evsel->core.attr.sample_freq;
+	pr_err("Time is taken from cpu-clock or task-clock, and this file has neither.\n"
+	       "Record with --held-locks -e cpu-clock, and not into a pipe.\n");
+	return -EINVAL;
 }
 
 static int process_sample(const struct perf_tool *tool __maybe_unused,
 			  union perf_event *event __maybe_unused, struct perf_sample *sample,
 			  struct evsel *evsel, struct machine *machine)
 {
-	bool switched = evsel__match(evsel, SOFTWARE, SW_CONTEXT_SWITCHES);
+	bool switched = evsel == switch_event;
 	const struct held_locks *list = sample->held_locks;
 	const char *function = "[unknown]";
 	struct addr_location al;
 	int err = 0;
 
-	if (!list || !(switched || time_of(evsel, sample)))
+	if (!list || !(switched || evsel == clock_event))
 		return 0;
 	addr_location__init(&al);
 	/* Only the kernel's symbols are sure to last as long as the session. */
@@ -187,9 +219,9 @@ static int process_sample(const struct perf_tool *tool __maybe_unused,
 		if (err || !is_chosen(lock))
 			continue;
 		if (!switched)
-			err = hold_table__add_time(lock, function, time_of(evsel, sample));
+			err = hold_table__add_time(lock, function, sample->period);
 		else if (!(lock->flags & HELD_LOCK_SPINS))
-			err = hold_table__add_switch(lock);
+			err = hold_table__add_switches(lock, sample->period);
 	}
 	addr_location__exit(&al);
 	return err;
@@ -203,7 +235,6 @@ static int report(struct perf_data *data, FILE *out, int max_rows, const char *s
 
 	perf_tool__init(&tool, /*ordered_events=*/true);
 	tool.sample = process_sample;
-	tool.attr = perf_event__process_attr;
 	tool.mmap = perf_event__process_mmap;
 	tool.mmap2 = perf_event__process_mmap2;
 	session = perf_session__new(data, &tool);
@@ -212,7 +243,8 @@ static int report(struct perf_data *data, FILE *out, int max_rows, const char *s
 
 	symbol_conf.allow_aliases = true;
 	err = symbol__init(&session->header.env) ?: held_locks__join(session, true) ?:
-	      perf_session__process_events(session) ?: hold_table__print(out, max_rows, separator);
+	      find_events(session->evlist) ?: perf_session__process_events(session) ?:
+	      hold_table__print(out, max_rows, separator, switch_event);
 	perf_session__delete(session);
 	return err;
 }

@@ -190,6 +190,25 @@ int perf_bpf_filter__load(struct evsel *evsel)
 	return 0;
 }
 
+/* The samples that the kernel dropped without running @evsel's program, if it counts them. */
+u64 perf_bpf_filter__misses(struct evsel *evsel)
+{
+	struct sample_filter_bpf *skel = evsel->bpf_skel;
+	struct bpf_program *program;
+
+	if (!skel)
+		return 0;
+	bpf_object__for_each_program(program, skel->obj) {
+		struct bpf_prog_info info = {};
+		u32 size = sizeof(info);
+
+		if (bpf_program__autoload(program) &&
+		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
+			return info.recursion_misses;
+	}
+	return 0;
+}
+
 /* If @evsel's program writes lists of held locks, let them go to @output, which is open. */
 int perf_bpf_filter__write_lists_to(struct evsel *evsel, struct evsel *output)
 {

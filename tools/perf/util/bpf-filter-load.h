@@ -3,6 +3,7 @@
 #define PERF_UTIL_BPF_FILTER_LOAD_H
 
 #include <stdbool.h>
+#include <linux/types.h>
 
 struct evsel;
 struct perf_bpf_filter_entry;
@@ -20,6 +21,7 @@ int perf_bpf_filter__load_program(struct evsel *evsel, const char *name);
 int perf_bpf_filter__load(struct evsel *evsel);
 int perf_bpf_filter__attach_program(struct evsel *evsel, int program);
 int perf_bpf_filter__attach(struct evsel *evsel);
+u64 perf_bpf_filter__misses(struct evsel *evsel);
 int perf_bpf_filter__pin_all(struct sample_filter_bpf *skel, const char *path);
 int perf_bpf_filter__unpin_all(struct sample_filter_bpf *skel, const char *path);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of --filter in the commands that sample: perf record and perf top. */
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -173,6 +174,21 @@ int filter_option__start(struct evlist *evlist)
 	if (err)
 		filter_option__finish();
 	return err;
+}
+
+/* Call this while the events are still there. */
+void filter_option__report_misses(struct evlist *evlist)
+{
+	struct evsel *evsel;
+
+	evlist__for_each_entry(evlist, evsel) {
+		u64 misses = perf_bpf_filter__misses(evsel);
+
+		if (misses)
+			pr_warning("%s: the kernel dropped %" PRIu64 " samples without running the filter, as they\n"
+				   "  came inside a BPF program, such as a lock hook, or a BPF map call.\n",
+				   evsel__name(evsel), misses);
+	}
 }
 
 void filter_option__finish(void)

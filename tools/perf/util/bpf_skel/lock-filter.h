@@ -5,7 +5,7 @@
 
 #define LOCK_MAX_TARGETS	16
 #define LOCK_MAX_HELD		64
-#define LOCK_LIST_SIZE		30
+#define LOCK_LIST_SIZE		29
 /* A task's list is one of this many, from the one that its address hashes to. */
 #define LOCK_LIST_PROBES	16
 #define LOCK_PEEK_PAGE		4096
@@ -58,15 +58,19 @@ enum lock_role {
 	LOCK_TAKE_2ND_IF_1,
 	/* The same, but it calls other lock functions first, so it cannot be listed early. */
 	LOCK_TAKE_LAST_IF_1,
-	/* The hold lasts as long as the call. Such a function has a row of each. */
+	/* The hold lasts as long as the call. Such a function has a LEAVE row too. */
 	LOCK_ENTER,
+	/* It takes the hold and lets go again, but of that only one half may be inlined. */
+	LOCK_INNER_BEGIN,
+	LOCK_INNER_END,
 	LOCK_LEAVE,
 	/* It is of another kind, but calls a function of this one. */
 	LOCK_DISGUISE,
 	LOCK_RELEASE,
 };
 
-#define LOCK_RELEASES(role)	((role) >= LOCK_LEAVE)
+#define LOCK_RELEASES(role)	((role) >= LOCK_INNER_END)
+#define LOCK_CAN_BE_EARLY(role)	((role) <= LOCK_TAKE_2ND_IF_1 || (role) == LOCK_RELEASE)
 
 /* Locks that are known by what they are in. */
 enum known_lock {
@@ -172,10 +176,17 @@ struct lock_member {
 	__u64 first;
 };
 
+/* The hooks pass over a lock unless it has @bits under @mask, which is 0 for any lock. */
+struct lock_sieve {
+	__u64 mask;
+	__u64 bits;
+};
+
 /**
  * struct lock_plan - load-time constants of the hooks and of each filter
  * @targets: indexed by the part of a PBF_TERM_LOCK_HELD entry
  * @probes: indexed by hold
+ * @sieves: likewise
  * @slabs: for caches, classes and names
  * @classes: indexed by enum known_lock
  * @nr_targets: 0 in a filter that has no lock term
@@ -186,12 +197,13 @@ struct lock_member {
  * @owned: holds that have an owner field, and so need no release hook
  * @early: holds that are listed on entry to a lock function, not on return
  * @untyped: targets whose kind is one of several, as a bit mask
- * @list_shift: 64 less the bits of a task's hash
+ * @list_mask: the bits of a task's hash
  * @cpu_lists: the index of the first CPU's list
  */
 struct lock_plan {
 	struct lock_target targets[LOCK_MAX_TARGETS];
 	struct lock_probe probes[LOCK_NR_HOLDS];
+	struct lock_sieve sieves[LOCK_NR_HOLDS];
 	struct lock_slabs slabs;
 	struct lock_member classes[LOCK_NR_CLASSES];
 	__u32 nr_targets;
@@ -202,8 +214,24 @@ struct lock_plan {
 	__u32 owned;
 	__u32 early;
 	__u32 untyped;
-	__u32 list_shift;
+	__u32 list_mask;
 	__u32 cpu_lists;
+};
+
+/**
+ * struct held_list - the locks that the hooks have seen a task or a CPU take
+ * @task: whose it is, or 0
+ * @calls: how often its holders have added to it, for the closing report
+ * @depth: of @entries
+ * @sweeping: not 0 while entries move
+ * @entries: outermost first; see lock-list.h
+ */
+struct held_list {
+	__u64 task;
+	__u64 calls;
+	__u32 depth;
+	__u32 sweeping;
+	__u64 entries[LOCK_LIST_SIZE];
 };
 
 /**

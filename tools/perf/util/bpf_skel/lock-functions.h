@@ -123,6 +123,10 @@ LOCK_FUNCTION(__srcu_read_lock,                SRCU,         READ,  TAKE,       
 LOCK_FUNCTION(__srcu_read_unlock,              SRCU,         READ,  RELEASE,       ALWAYS)
 LOCK_FUNCTION(__srcu_read_lock_nmisafe,        SRCU,         READ,  TAKE,          MAYBE)
 LOCK_FUNCTION(__srcu_read_unlock_nmisafe,      SRCU,         READ,  RELEASE,       MAYBE)
+LOCK_FUNCTION(srcu_gp_start_if_needed,         SRCU,         READ,  INNER_BEGIN,   MAYBE)
+LOCK_FUNCTION(srcu_gp_start_if_needed,         SRCU,         READ,  INNER_END,     MAYBE)
+LOCK_FUNCTION(srcu_barrier,                    SRCU,         READ,  INNER_BEGIN,   MAYBE)
+LOCK_FUNCTION(srcu_barrier,                    SRCU,         READ,  INNER_END,     MAYBE)
 
 LOCK_FUNCTION(synchronize_srcu,                SRCU,         WRITE, ENTER,         ALWAYS)
 LOCK_FUNCTION(synchronize_srcu,                SRCU,         WRITE, LEAVE,         ALWAYS)

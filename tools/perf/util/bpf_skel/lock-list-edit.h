@@ -18,17 +18,33 @@ static __always_inline __u32 list_for(__u64 entry, bool claim)
 	return lock_list_of(bpf_get_current_task(), claim);
 }
 
-/* In this order, or an interrupt would use the same slot. */
+/* Before for a sample that comes in between, and after for a hook that has used the slot. */
 static __always_inline void list_push(struct held_list *list, __u64 depth, __u64 entry)
 {
+	ONCE(list->entries[depth]) = entry;
 	ONCE(list->depth) = depth + 1;
 	ONCE(list->entries[depth]) = entry;
 }
 
 static __always_inline void list_pop(struct held_list *list, __u64 top)
 {
-	ONCE(list->entries[top]) = 0;
 	ONCE(list->depth) = top;
+}
+
+struct task_struct___rt {
+	unsigned int sched_rt_mutex:1;
+} __attribute__((preserve_access_index));
+
+/*
+ * On PREEMPT_RT a task that is about to block flushes its I/O, under spinlocks. The
+ * lock that it came for is listed early and not yet its own, but has not ended.
+ */
+static __always_inline bool waits_for_rt_mutex(void)
+{
+	struct task_struct___rt *task = (void *)bpf_get_current_task();
+
+	return lock_plan.early && bpf_core_field_exists(task->sched_rt_mutex) &&
+	       BPF_CORE_READ_BITFIELD_PROBED(task, sched_rt_mutex);
 }
 
 struct list_edit {
@@ -61,7 +77,7 @@ static __always_inline void sweep(struct held_list *list)
 {
 	struct list_edit edit = { list };
 
-	if (ONCE(list->sweeping))
+	if (ONCE(list->sweeping) || waits_for_rt_mutex())
 		return;
 	ONCE(list->sweeping) = 1;
 	bpf_loop(ONCE(list->depth), sweep_step, &edit, 0);
@@ -98,6 +114,7 @@ __noinline int lock_list_add(__u64 entry, int nests)
 		return 0;
 	if (!list)
 		return __sync_fetch_and_add(&search.shared->stats.homeless, 1);
+	list->calls++;
 	if (ONCE(list->depth) >= SWEEP_DEPTH)
 		sweep(list);
 

@@ -23,19 +23,12 @@
 /* It was listed early, and has turned out to be waiting. */
 #define ENTRY_WAITS		(ENTRY_HOLD + 1)
 #define ENTRY_LOCK(entry)	((__u64)((__s64)(entry) >> 6) << 2)
-/* It has ended, but was not on top. 0 is an entry that is about to be written. */
+/* It has ended, but was not on top. 0 is a gap that a sweep has left. */
 #define ENTRY_DEAD		(ENTRY_WAITS | ENTRY_HOLD)
 
 /* Another task may end these, so they count only while the table of them agrees. */
 #define LOOSE_HOLDS	LOCK_WRITES(1 << LOCK_SEMAPHORE | 1 << LOCK_PERCPU_RWSEM)
 #define MAX_LOOSE	128
-
-struct held_list {
-	__u64 task;
-	__u32 depth;
-	__u32 sweeping;
-	__u64 entries[LOCK_LIST_SIZE];
-};
 
 /* A slot is claimed by cmpxchg on its task, and ended by cmpxchg on its entry. */
 struct loose_hold {
@@ -50,7 +43,7 @@ struct lock_shared {
 	struct loose_hold loose[MAX_LOOSE];
 };
 
-/* Mappable only so that the lists start on a cache line. */
+/* Mappable for user space, which also makes the lists start on a cache line. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_MMAPABLE);
@@ -104,7 +97,8 @@ static __always_inline __u32 cpu_list(void)
 
 static __always_inline __u32 first_list(__u64 task)
 {
-	return task * 0x9e3779b97f4a7c15ULL >> lock_plan.list_shift;
+	/* Bits from the middle of the product, as a shift by a variable costs more. */
+	return task * 0x61c88647 >> 23 & lock_plan.list_mask;
 }
 
 struct list_search {

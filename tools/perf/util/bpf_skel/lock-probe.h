@@ -17,6 +17,13 @@ const volatile struct lock_plan lock_plan;
 #define read_u64(addr)		(*(volatile __u64 *)kernel_word(addr))
 #define read_u32(addr)		(*(volatile __u32 *)kernel_word(addr))
 
+/* The verifier allows no arithmetic on a pointer, but takes its negation for a number. */
+static __always_inline __u64 as_number(__u64 pointer)
+{
+	asm ("%0 = -%0; %0 = -%0" : "+r" (pointer));
+	return pointer;
+}
+
 static __always_inline const volatile struct lock_probe *probe_of(__u64 hold)
 {
 	return &lock_plan.probes[hold % LOCK_NR_HOLDS];

@@ -21,9 +21,8 @@ struct {
 
 /* What the sampler itself holds, and the sampled code does not. */
 #define SAMPLER_RCU_DEPTH	0xff
-#define SAMPLER_HAS_SPINLOCK	0x100
 /* The sampled code is in user space, where nothing is held. */
-#define SAMPLER_IN_USER		0x200
+#define SAMPLER_IN_USER		0x100
 
 static __always_inline struct lock_sample *get_lock_sample(void)
 {
@@ -77,7 +76,6 @@ __noinline int lock_targets_of(__u32 hold, __u64 lock)
 struct list_reading {
 	struct held_list *list;
 	struct lock_sample *sample;
-	__u64 in_user;
 };
 
 static long read_step(__u64 i, struct list_reading *reading)
@@ -88,13 +86,11 @@ static long read_step(__u64 i, struct list_reading *reading)
 	if (i >= LOCK_LIST_SIZE || nr >= LOCK_MAX_HELD)
 		return 1;
 	entry = reading->list->entries[i];
-	if (reading->in_user) {
-		reading->list->entries[i] = 0;
-	} else if (lock_entry_is_true(entry)) {
+	if (lock_entry_is_true(entry)) {
 		sample->holds[nr].lock = ENTRY_LOCK(entry);
 		sample->holds[nr].hold = entry & ENTRY_HOLD;
 		sample->nr = nr + 1;
-	} else if (entry && !(lock_plan.early >> (entry & ENTRY_HOLD) & 1)) {
+	} else if (!(entry & ENTRY_WAITS) && !(lock_plan.early >> (entry & ENTRY_HOLD) & 1)) {
 		/* Its release was not seen. One that was listed early may yet come true. */
 		reading->list->entries[i] = ENTRY_DEAD;
 	}
@@ -104,13 +100,13 @@ static long read_step(__u64 i, struct list_reading *reading)
 /* Add a list that the hooks keep to the sample. In user space it is all stale. */
 __noinline int lock_list_read(__u32 index, int in_user)
 {
-	struct list_reading reading = { list_at(index), get_lock_sample(), in_user };
+	struct list_reading reading = { list_at(index), get_lock_sample() };
 
 	if (!reading.list || !reading.sample)
 		return 0;
-	bpf_loop(reading.list->depth, read_step, &reading, 0);
 	if (in_user)
 		reading.list->depth = 0;
+	bpf_loop(reading.list->depth, read_step, &reading, 0);
 	return 0;
 }
 
@@ -122,7 +118,7 @@ static long match_step(__u64 i, struct lock_sample **sample)
 	return 0;
 }
 
-static __always_inline void read_lists(struct lock_sample *sample, __u32 sampler)
+static __always_inline void read_lists(struct lock_sample *sample, __u32 sampler, __u64 own_lock)
 {
 	int in_user = sampler & SAMPLER_IN_USER;
 	__u64 last;
@@ -138,8 +134,7 @@ static __always_inline void read_lists(struct lock_sample *sample, __u32 sampler
 	}
 
 	last = sample->nr - 1ULL;
-	if (sampler & SAMPLER_HAS_SPINLOCK && last < LOCK_MAX_HELD &&
-	    sample->holds[last].hold == LOCK_HOLD(LOCK_RAW_SPINLOCK, LOCK_MODE_WRITE))
+	if (own_lock && last < LOCK_MAX_HELD && sample->holds[last].lock == own_lock)
 		sample->nr = last;
 }
 
@@ -155,8 +150,8 @@ static __always_inline bool needs_no_list(__u32 i, __u32 sampler)
 	       (!target->contended || lock_probe_contended(target->owned, target->addr));
 }
 
-/* Fill in this CPU's struct lock_sample, and return its targets. */
-__noinline int lock_targets_held(__u32 sampler)
+/* Fill in this CPU's struct lock_sample, less the sampler's @own_lock. Return its targets. */
+__noinline int lock_targets_held(__u32 sampler, __u64 own_lock)
 {
 	struct lock_sample *sample = get_lock_sample();
 	struct lock_shared *shared = get_shared();
@@ -167,7 +162,7 @@ __noinline int lock_targets_held(__u32 sampler)
 	sample->nr = 0;
 	sample->targets = 0;
 	if (lock_plan.listed)
-		read_lists(sample, sampler);
+		read_lists(sample, sampler, own_lock);
 	/* A uprobe's program is preemptible, so @sample may be somebody else's by now. */
 	if (sampler & SAMPLER_IN_USER)
 		return 0;

@@ -27,46 +27,37 @@
 /* In the flags of the contention_begin tracepoint. */
 #define CONTENDS_TO_READ	2
 
-/* The acquire hooks that ran, to put those that were skipped in proportion. */
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(__u64));
-	__uint(max_entries, 1);
-} lock_calls SEC(".maps");
+/* Only an rwlock's nature depends on the kernel. The rest need not be looked up. */
+#define ALWAYS_SPINS	LOCK_WRITES(1 << LOCK_RAW_SPINLOCK)
+#define MAY_SPIN	(ALWAYS_SPINS | LOCK_BOTH(1 << LOCK_RWLOCK))
+#define MAY_BE_OWNED	(LOCK_WRITES(LOCK_REAL_KINDS) & ~ALWAYS_SPINS & ~LOOSE_HOLDS)
+#define RT_SPINNING	LOCK_WRITES(1 << LOCK_RT_SPINLOCK | 1 << LOCK_RWLOCK)
 
-static __always_inline void count_call(void)
-{
-	__u32 zero = 0;
-	__u64 *calls = bpf_map_lookup_elem(&lock_calls, &zero);
-
-	if (calls)
-		(*calls)++;
-}
-
-/* The targets that ask for @hold on this very @lock. */
-static __always_inline __u32 named_by(__u32 hold, __u64 lock)
-{
-	__u32 targets = 0;
-
-	for (__u32 i = 0; i < LOCK_MAX_TARGETS && i < lock_plan.nr_targets; i++) {
-		if (lock_plan.targets[i].listed >> hold & 1 && lock_plan.targets[i].addr &&
-		    lock_plan.targets[i].addr == lock)
-			targets |= 1 << i;
-	}
-	return targets;
-}
-
-__noinline int lock_note_taken(__u32 targets, __u32 hold)
+/* Does a target ask for @hold on this very @lock? If it is being @taken, note that. */
+__noinline int lock_is_named(__u32 hold, __u64 lock, int taken)
 {
 	struct lock_shared *shared = get_shared();
+	int named = 0;
 
-	if (!shared)
-		return 0;
-	set_bits(&shared->stats.seen, targets);
-	if (hold != LOCK_HOLD(LOCK_RAW_SPINLOCK, LOCK_MODE_WRITE))
-		set_bits(&shared->stats.seen_outer, targets);
-	return 0;
+	hold %= LOCK_NR_HOLDS;
+	for (__u32 i = 0; shared && i < LOCK_MAX_TARGETS && i < lock_plan.nr_targets; i++) {
+		if (!(lock_plan.targets[i].listed >> hold & 1) || lock_plan.targets[i].addr != lock)
+			continue;
+		named = 1;
+		if (taken)
+			set_bits(&shared->stats.seen, 1 << i);
+		if (taken && hold != LOCK_HOLD(LOCK_RAW_SPINLOCK, LOCK_MODE_WRITE))
+			set_bits(&shared->stats.seen_outer, 1 << i);
+	}
+	return named;
+}
+
+static __always_inline bool is_wanted(__u32 hold, __u64 lock, bool taken)
+{
+	__u64 mask = lock_plan.sieves[hold].mask;
+
+	return !mask || ((lock & mask) == lock_plan.sieves[hold].bits &&
+			 lock_is_named(hold, lock, taken));
 }
 
 /* The list for @hold, unless that takes a search. */
@@ -76,7 +67,7 @@ static __always_inline struct held_list *near_list(__u32 hold, __u64 *task)
 
 	if (LOOSE_HOLDS >> hold & 1)
 		return NULL;
-	if (lock_plan.spinning >> hold & 1)
+	if (ALWAYS_SPINS >> hold & 1 || (MAY_SPIN >> hold & 1 && lock_plan.spinning >> hold & 1))
 		return list_at(cpu_list());
 	*task = bpf_get_current_task();
 	list = list_at(first_list(*task));
@@ -93,35 +84,34 @@ static __always_inline bool has_ended(__u64 entry, __u64 task)
 static __always_inline void acquired(__u32 hold, __u64 lock)
 {
 	bool nests = NESTING_HOLDS >> hold & 1;
-	__u64 entry = ENTRY(lock, hold), task = 0, top;
+	__u64 entry = ENTRY(lock, hold), task = 0, depth;
 	struct held_list *list;
-	__u32 targets;
 
-	if (!(lock_plan.unnamed >> hold & 1)) {
-		targets = named_by(hold, lock);
-		if (!targets)
-			return;
-		lock_note_taken(targets, hold);
-	}
-
+	if (!is_wanted(hold, lock, true))
+		return;
 	list = near_list(hold, &task);
 	if (!list)
 		goto slowly;
-	for (int i = 0; i < MAX_POPS; i++) {
-		top = ONCE(list->depth) - 1ULL;
-		if (top >= SWEEP_DEPTH)
-			break;
-		if (!nests && ONCE(list->entries[top]) == entry)
+	depth = ONCE(list->depth);
+	if (depth >= SWEEP_DEPTH)
+		goto slowly;
+	list->calls++;
+	for (int i = 0; i < MAX_POPS && depth; i++) {
+		__u64 top = ONCE(list->entries[depth - 1]);
+
+		if (!nests && top == entry)
 			return;
-		if (!(lock_plan.owned >> hold & 1) || !has_ended(ONCE(list->entries[top]), task))
+		if (!(MAY_BE_OWNED >> hold & 1) || !has_ended(top, task))
 			break;
-		list_pop(list, top);
+		if (RT_SPINNING >> hold & 1 && !(RT_SPINNING >> (top & ENTRY_HOLD) & 1) &&
+		    waits_for_rt_mutex())
+			break;
+		list_pop(list, --depth);
+		/* Or the compiler keeps copies whose bounds the verifier cannot follow. */
+		barrier_var(depth);
 	}
-	top = ONCE(list->depth);
-	if (top < SWEEP_DEPTH) {
-		list_push(list, top, entry);
-		return;
-	}
+	list_push(list, depth, entry);
+	return;
 slowly:
 	lock_list_add(entry, nests);
 }
@@ -131,7 +121,7 @@ static __always_inline void released(__u32 hold, __u64 lock)
 	__u64 entry = ENTRY(lock, hold), task, top;
 	struct held_list *list;
 
-	if (!(lock_plan.unnamed >> hold & 1) && !named_by(hold, lock))
+	if (!is_wanted(hold, lock, false))
 		return;
 	list = near_list(hold, &task);
 	if (list) {
@@ -144,13 +134,9 @@ static __always_inline void released(__u32 hold, __u64 lock)
 	lock_list_remove(entry);
 }
 
-/* The helpers give a number, where reading the context would give a pointer. */
-static __always_inline __u64 argument(void *ctx, __u32 n)
+static __always_inline __u64 argument(__u64 *ctx, __u32 n)
 {
-	__u64 value;
-
-	bpf_get_func_arg(ctx, n, &value);
-	return value;
+	return as_number(ctx[n]);
 }
 
 static __always_inline int result(void *ctx)
@@ -169,13 +155,36 @@ static __always_inline __u64 lock_of(void *ctx, __u32 hold, enum lock_role role)
 	return argument(ctx, role == LOCK_TAKE_2ND_IF_1);
 }
 
+/* Put down a mark at the start of a function, and at its end drop what is left above that. */
+static __always_inline void inner_use(__u32 hold, __u64 lock, bool begins)
+{
+	__u64 entry = ENTRY(lock, hold), mark = entry | ENTRY_WAITS, at;
+	__u32 index;
+
+	if (!is_wanted(hold, lock, false))
+		return;
+	if (begins) {
+		lock_list_add(mark, true);
+		return;
+	}
+	index = list_for(entry, false);
+	at = lock_list_find(index, mark, ~0ULL);
+	if (at && lock_list_find(index, entry, ~0ULL) > at)
+		lock_list_remove(entry);
+	if (at)
+		lock_list_remove(entry);
+}
+
 static __always_inline void from_trampoline(void *ctx, __u32 hold, enum lock_role role)
 {
+	if (role == LOCK_INNER_BEGIN || role == LOCK_INNER_END) {
+		inner_use(hold, argument(ctx, 0), role == LOCK_INNER_BEGIN);
+		return;
+	}
 	if (LOCK_RELEASES(role)) {
 		released(hold, lock_of(ctx, hold, role));
 		return;
 	}
-	count_call();
 	if (role == LOCK_TAKE || role == LOCK_ENTER ||
 	    (role == LOCK_TAKE_IF_0 ? !result(ctx) : result(ctx)))
 		acquired(hold, lock_of(ctx, hold, role));
@@ -197,7 +206,6 @@ static __always_inline void from_kprobe(struct pt_regs___x86 *regs, __u32 hold, 
 		released(hold, lock);
 		return;
 	}
-	count_call();
 	if (role != LOCK_TAKE_IF_1 || hold < LOCK_READ_BIT || !word_is_true(&probe_of(hold)->busy, lock))
 		acquired(hold, lock);
 }
@@ -211,6 +219,8 @@ static __always_inline void from_kprobe(struct pt_regs___x86 *regs, __u32 hold, 
 #define AT_DISGUISE		"?fexit/"
 #define AT_RELEASE		"?fentry/"
 #define AT_ENTER		"?fentry/"
+#define AT_INNER_BEGIN		"?fentry/"
+#define AT_INNER_END		"?fexit/"
 #define AT_LEAVE		"?fexit/"
 
 #define LOCK_FUNCTION(name, kind, mode, role, need)					\
@@ -271,7 +281,6 @@ int lh_task_freed(struct bpf_raw_tracepoint_args *ctx)
 	if (lock_plan.listed & LOOSE_HOLDS)
 		lock_loose_find(ctx->args[0], 0, true);
 	list->depth = 0;
-	__builtin_memset(list->entries, 0, sizeof(list->entries));
 	__sync_val_compare_and_swap(&list->task, ctx->args[0], 0);
 	return 0;
 }

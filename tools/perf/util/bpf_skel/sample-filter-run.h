@@ -19,12 +19,16 @@ struct perf_event___lock {
 		__u64 precise_ip:2;
 	} __attribute__((preserve_access_index)) attr;
 	struct perf_event_context___lock {
+		raw_spinlock_t lock;
 		struct task_struct *task;
 	} __attribute__((preserve_access_index)) *ctx;
 } __attribute__((preserve_access_index));
 
 /* The RCU read sections that the kernel is in when it handles a counter's interrupt. */
 const volatile __u32 pmi_rcu_depth;
+
+/* PF_VCPU. A sample of such a task can have an address in the guest. */
+#define RUNS_GUEST	1
 
 struct filter_run {
 	struct bpf_perf_event_data_kern *kctx;
@@ -40,11 +44,11 @@ struct filter_run {
  * section of its own. User registers do not always mean user space: a precise sample
  * describes an earlier moment, and a page fault has them while the kernel handles it.
  */
-static __always_inline __u32 sampler_of(struct bpf_perf_event_data_kern *kctx)
+static __always_inline __u32 sampler_of(struct bpf_perf_event_data_kern *kctx, __u64 *own_lock)
 {
 	struct perf_event___lock *event = (void *)kctx->event;
-	__u32 user = (__s64)kctx->data->ip > 0 ? SAMPLER_IN_USER : 0;
-	struct task_struct *target;
+	struct task_struct *task = bpf_get_current_task_btf(), *target;
+	__u32 user = (__s64)kctx->data->ip > 0 && !(task->flags & RUNS_GUEST) ? SAMPLER_IN_USER : 0;
 
 	switch (event->attr.type) {
 	case PERF_TYPE_SOFTWARE:
@@ -54,9 +58,10 @@ static __always_inline __u32 sampler_of(struct bpf_perf_event_data_kern *kctx)
 	case PERF_TYPE_TRACEPOINT:
 		/* A wake-up also goes to the events of the task it wakes, under their lock. */
 		target = event->ctx->task;
-		if (target && target != bpf_get_current_task_btf())
-			return 2 | SAMPLER_HAS_SPINLOCK;
-		return 1 | user;
+		if (!target || target == task)
+			return 1 | user;
+		*own_lock = as_number((__u64)&event->ctx->lock);
+		return read_u32(*own_lock) ? 2 : 1;
 	case PERF_TYPE_HARDWARE:
 	case PERF_TYPE_HW_CACHE:
 	case PERF_TYPE_RAW:
@@ -140,12 +145,13 @@ static __noinline long filter_step(__u64 i, struct filter_run *run)
  * The verifier knows these entries, so it walks only the terms and operators
  * that are in use, and removes the code of the others.
  */
-static __always_inline bool run_fixed_filter(struct bpf_perf_event_data_kern *kctx, __u32 sampler)
+static __always_inline bool run_fixed_filter(struct bpf_perf_event_data_kern *kctx, __u32 sampler,
+					     __u64 own_lock)
 {
 	struct filter_run run = { .kctx = kctx, .entries = (void *)fixed_filter, .keep = 1 };
 
 	if (lock_plan.nr_targets)
-		run.locks_held = lock_targets_held(sampler);
+		run.locks_held = lock_targets_held(sampler, own_lock);
 	for (__u32 i = 0; i < MAX_FILTERS && !filter_step(i, &run); i++)
 		;
 	return run.keep;
@@ -153,7 +159,10 @@ static __always_inline bool run_fixed_filter(struct bpf_perf_event_data_kern *kc
 
 static __always_inline bool fixed_filter_keeps(void *ctx, struct bpf_perf_event_data_kern *kctx)
 {
-	if (!run_fixed_filter(kctx, lock_plan.nr_targets ? sampler_of(kctx) : 0))
+	__u64 own_lock = 0;
+	__u32 sampler = lock_plan.nr_targets ? sampler_of(kctx, &own_lock) : 0;
+
+	if (!run_fixed_filter(kctx, sampler, own_lock))
 		return false;
 	if (write_held_locks)
 		output_held_locks(ctx, kctx);
@@ -178,7 +187,7 @@ static __always_inline int filter_for_all(__u32 sampler)
 {
 	int zero = 0, *count;
 
-	if (run_fixed_filter(NULL, sampler))
+	if (run_fixed_filter(NULL, sampler, 0))
 		return 1;
 	count = bpf_map_lookup_elem(&dropped, &zero);
 	if (count)

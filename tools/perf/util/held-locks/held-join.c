@@ -189,8 +189,8 @@ void held_locks__finish(struct perf_session *session)
 		return;
 	if (join->required && join->unknown && !dump_trace)
 		fprintf(stderr, "The held locks of %" PRIu64 " samples are unknown: %s.\n",
-			join->unknown, join->recorded ? "their lists were lost. Try a larger -m" :
-							"record with --held-locks");
+			join->unknown, !join->recorded ? "record with --held-locks" :
+			"their event has no lists, or those were lost to a full buffer (see -m)");
 	for (int i = 0; join->waiting && i < 1 << HASH_BITS; i++) {
 		list_for_each_entry_safe(list, next, &join->waiting[i], node)
 			free(list);

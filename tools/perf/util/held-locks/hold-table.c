@@ -88,13 +88,13 @@ int hold_table__add_time(const struct held_lock *lock, const char *function, u64
 	return hashmap__set(row->functions, function, before + (long)ns, NULL, NULL);
 }
 
-int hold_table__add_switch(const struct held_lock *lock)
+int hold_table__add_switches(const struct held_lock *lock, u64 count)
 {
 	struct row *row = row_of(lock);
 
 	if (!row)
 		return -ENOMEM;
-	row->switches++;
+	row->switches += count;
 	return 0;
 }
 
@@ -117,7 +117,7 @@ static const char *next_function(struct row *row, double *share)
 	return name;
 }
 
-static void print_text(FILE *out, struct row *row)
+static void print_text(FILE *out, struct row *row, const char *switches)
 {
 	const char *function;
 	double share;
@@ -127,18 +127,18 @@ static void print_text(FILE *out, struct row *row)
 		fprintf(out, "%7.1f%%", 100.0 * row->awaited / row->told);
 	else
 		fprintf(out, "%8s", "-");
-	fprintf(out, " %9" PRIu64 "  %-14s  %s\n", row->switches, row->type, row->name);
+	fprintf(out, " %9s  %-14s  %s\n", *switches ? switches : "-", row->type, row->name);
 	for (int i = 0; i < TOP_FUNCTIONS && (function = next_function(row, &share)); i++)
 		fprintf(out, "%54.1f%%  %s\n", share, function);
 }
 
 /* Every line has all the fields. Those that are not known are empty. */
-static void print_csv(FILE *out, struct row *row, const char *sep)
+static void print_csv(FILE *out, struct row *row, const char *switches, const char *sep)
 {
 	fprintf(out, "%s%s%s%s%" PRIu64 "%s", row->name, sep, row->type, sep, row->held, sep);
 	if (row->told)
 		fprintf(out, "%.1f", 100.0 * row->awaited / row->told);
-	fprintf(out, "%s%" PRIu64, sep, row->switches);
+	fprintf(out, "%s%s", sep, switches);
 	for (int i = 0; i < TOP_FUNCTIONS; i++) {
 		double share;
 		const char *function = next_function(row, &share);
@@ -176,7 +176,7 @@ static int by_time(const void *left, const void *right)
 }
 
 /* Print the @max_rows that were held longest, as CSV if there is a @separator, and forget all. */
-int hold_table__print(FILE *out, int max_rows, const char *separator)
+int hold_table__print(FILE *out, int max_rows, const char *separator, bool have_switches)
 {
 	size_t nr = 0, bucket;
 	struct row **sorted = calloc(rows ? hashmap__size(rows) + 1 : 1, sizeof(*sorted));
@@ -195,10 +195,14 @@ int hold_table__print(FILE *out, int max_rows, const char *separator)
 	if (!quiet)
 		print_header(out, separator);
 	for (size_t i = 0; i < nr; i++) {
+		char switches[24] = "";
+
+		if (have_switches)
+			scnprintf(switches, sizeof(switches), "%" PRIu64, sorted[i]->switches);
 		if (i < (size_t)max_rows && separator)
-			print_csv(out, sorted[i], separator);
+			print_csv(out, sorted[i], switches, separator);
 		else if (i < (size_t)max_rows)
-			print_text(out, sorted[i]);
+			print_text(out, sorted[i], switches);
 		hashmap__free(sorted[i]->functions);
 		free(sorted[i]);
 	}

@@ -60,8 +60,7 @@ static int add_hook(struct hook hook)
 static int add_function(struct bpf_object *object, const struct lock_plan *plan,
 			const struct lock_function *fn)
 {
-	bool early = plan->early >> fn->hold & 1 && fn->role != LOCK_TAKE_LAST_IF_1 &&
-		     fn->role != LOCK_DISGUISE;
+	bool early = plan->early >> fn->hold & 1 && LOCK_CAN_BE_EARLY(fn->role);
 	char program[128];
 
 	if (!fn->present || !(plan->listed >> fn->hold & 1) ||

@@ -207,7 +207,7 @@ static void find_functions(const struct btf *btf)
 		/* A quick way past most of some 60,000 functions. */
 		if (!btf_is_func(type) ||
 		    (!strstr(name, "lock") && !strstr(name, "down") && !strstr(name, "up") &&
-		     !strstr(name, "synchronize")))
+		     !strstr(name, "rcu")))
 			continue;
 		for (struct lock_function *fn = lock_functions; fn->name; fn++)
 			fn->present |= !strcmp(fn->name, name);

@@ -307,10 +307,27 @@ static void plan_names(struct lock_plan *plan, const struct lock_kernel *kernel)
 		plan->probes[LOCK_RAW_SPINLOCK].waiters[0].mask = 0;
 }
 
+/* The bits that all the locks have in common that are named for @hold. */
+static struct lock_sieve sieve_for(const struct lock_plan *plan, int hold)
+{
+	struct lock_sieve sieve = { .mask = plan->unnamed >> hold & 1 ? 0 : ~0ULL };
+
+	for (u32 i = 0; i < plan->nr_targets; i++) {
+		if (!(plan->targets[i].listed >> hold & 1))
+			continue;
+		sieve.bits = sieve.bits ?: plan->targets[i].addr;
+		sieve.mask &= ~(sieve.bits ^ plan->targets[i].addr);
+	}
+	sieve.bits &= sieve.mask;
+	return sieve;
+}
+
 static void plan_hooks(struct lock_plan *plan, const struct lock_kernel *kernel)
 {
 	u32 preemptible;
 
+	for (int hold = 0; hold < LOCK_NR_HOLDS; hold++)
+		plan->sieves[hold] = sieve_for(plan, hold);
 	for_each_lock_kind(kind, kernel->kinds)
 		plan->owned |= !!kernel->probes[kind].owner_mask << kind;
 

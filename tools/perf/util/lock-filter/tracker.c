@@ -75,7 +75,7 @@ static u32 size_lists(int cpus)
 
 	if (plan.listed & ~plan.spinning) {
 		tasks = roundup_pow_of_two(max(2 * count_threads(), (u32)MIN_TASK_LISTS));
-		plan.list_shift = 64 - ilog2(tasks);
+		plan.list_mask = tasks - 1;
 		plan.cpu_lists = tasks + LOCK_LIST_PROBES;
 	}
 	pr_debug("lock_held: lists for %u tasks and %d CPUs take %u KiB\n", tasks, cpus,
@@ -135,23 +135,23 @@ int lock_tracker__share(struct lock_plan *copy, struct bpf_map *lists, struct bp
 	       bpf_map__reuse_fd(shared, bpf_map__fd(skel->maps.lock_shared));
 }
 
+/* The acquisitions that the hooks listed. */
 static int count_calls(u64 *sum)
 {
-	int cpus = libbpf_num_possible_cpus(), zero = 0, err;
-	u64 *calls = calloc(cpus, sizeof(*calls));
+	size_t nr = bpf_map__max_entries(skel->maps.lock_lists);
+	struct held_list *lists = mmap(NULL, nr * sizeof(*lists), PROT_READ, MAP_SHARED,
+				       bpf_map__fd(skel->maps.lock_lists), 0);
 
-	if (!calls)
-		return -ENOMEM;
-	err = bpf_map_lookup_elem(bpf_map__fd(skel->maps.lock_calls), &zero, calls);
-	for (*sum = 0; cpus--;)
-		*sum += calls[cpus];
-	free(calls);
-	return err;
+	if (lists == MAP_FAILED)
+		return -errno;
+	for (size_t i = 0; i < nr; i++)
+		*sum += lists[i].calls;
+	return munmap(lists, nr * sizeof(*lists));
 }
 
 static void report_hook_losses(const struct lock_stats *stats)
 {
-	u64 acquires, releases, calls;
+	u64 acquires, releases, calls = 0;
 
 	if (lock_hooks__skipped(&acquires, &releases) || count_calls(&calls)) {
 		pr_warning("lock_held: cannot tell what the hooks missed: %m\n");
@@ -159,11 +159,13 @@ static void report_hook_losses(const struct lock_stats *stats)
 	}
 	calls += acquires;
 
+	/* The kernel does not say which locks it skipped hooks for, so a named one has a bound. */
 	if (acquires || releases)
 		pr_warning("lock_held: the kernel skipped %" PRIu64 " acquire and %" PRIu64 " release hooks, on any lock of the hooked types.\n"
-			   "  About %.3f%% of the holds were missed, and at most %.3f%% lasted too long.\n",
-			   acquires, releases, 100.0 * acquires / max(calls, (u64)1),
-			   100.0 * releases / max(calls, (u64)1));
+			   "  %s %.3f%% of the holds were missed, and at most %.3f%% lasted too long.\n",
+			   acquires, releases, plan.listed == plan.unnamed ? "About" : "At most",
+			   100.0 * acquires / max(calls, (u64)1),
+			   100.0 * releases / max(calls, releases ?: 1));
 	if (plan.early & plan.listed & LOCK_READS(LOCK_REAL_KINDS))
 		pr_warning("lock_held: this kernel is preemptible, so readers were listed as they came for the lock.\n"
 			   "  Up to 1%% of the answers about readers may be wrong.\n");

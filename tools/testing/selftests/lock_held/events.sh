@@ -68,6 +68,19 @@ two_runs()
 		counts lock_held:inside=50
 }
 
+# The sleeper's own event gets its wake-up in the waker's context, under perf's lock.
+woken()
+{
+	local count
+
+	"${record[@]}" --held-locks -e sched:sched_waking -- sleep 0.1 2>record.err ||
+		fail "perf failed" record.err || return
+	perf script -i perf.data -F trace,held_locks 2>script.err | grep 'comm=sleep ' >out
+	cat out
+	count=$(grep -o '&task_struct+' out | wc -l)
+	((count > 0)) && ! grep '&kmalloc[^,]*spinlock$' out
+}
+
 # refused MESSAGE OPTION...
 refused()
 {
@@ -85,6 +98,7 @@ merged_cache()
 
 if [[ $patched ]]; then
 	check "two runs on one tracepoint see their own samples" two_runs
+	check "the lock of perf's own delivery is not listed" woken
 else
 	check "a sample field is refused on this kernel" refused 'can test only locks' \
 		-e lock_held:inside --filter 'lock_held(uts_sem:W) && period > 1'

@@ -40,6 +40,7 @@ threads()
 }
 
 # 41 mutexes. The kernel's list has room for 31, one of which the write itself takes.
+# The hooks' has room for 29.
 deep()
 {
 	local lost
@@ -49,7 +50,7 @@ deep()
 	run_events sh -c "echo deep >$control/run"
 	lost=$(reported 'did not fit')
 	echo "$lost did not fit"
-	holds 1 && if uses_tracker; then ((lost >= 11)); else ((lost == 11)); fi &&
+	holds 1 && if uses_tracker; then ((lost >= 11)); else ((lost == 12)); fi &&
 		has record.err 'lock_held\(test_semaphore\): (never seen taken|no sample found)'
 }
 

@@ -4,7 +4,7 @@
 
 . "$(dirname "$0")/lib.sh"
 
-# Three locks for 1, 3 and 6 tenths of the time, in short turns.
+# Three locks for about 1, 3 and 6 tenths of the time, in short turns.
 jobs=()
 for _ in {1..6}; do
 	jobs+=(hostname tmpfs{,,} mincore{,,,,,})
@@ -13,22 +13,26 @@ hold=(perf lock hold "${source_option[@]}")
 
 shares()
 {
-	"${hold[@]}" -x, -- "$workload" 0.05 "${jobs[@]}" >table 2>record.err ||
-		fail "perf failed" record.err || return
-	head -n 8 table
+	SHOW_TIMES=1 "${hold[@]}" --output table -x, -- "$workload" 0.05 "${jobs[@]}" >took \
+		2>record.err || fail "perf failed" record.err || return
+	head -n 5 table
 	has table '^lock,type,held_ns,awaited_percent,switched_out,function1,percent1,' &&
-		awk -F, 'NF != 11 { exit 1 }
-		$1 == "uts_sem" { time[1] += $3 }
-		$1 ~ /^&shmem_inode_cache\+0x/ && $2 == "rwsem:W" { time[3] += $3 }
-		$1 == "mmap_lock" && $2 == "rwsem:R" { time[6] += $3; top = $6 $8 $10 }
+		awk -F, '$1 == "took" { known[$2] += $3; all_known += $3; next }
+		NF != 11 { short = 1 }
+		{ job = "" }
+		$1 == "uts_sem" { job = "hostname" }
+		$1 ~ /^&shmem_inode_cache\+0x/ && $2 == "rwsem:W" { job = "tmpfs" }
+		$1 == "mmap_lock" && $2 == "rwsem:R" { job = "mincore"; top = $6 $8 $10 }
+		job { found[job] += $3; all_found += $3 }
 		END {
-			for (tenths in time) {
-				share = 100 * time[tenths] / (time[1] + time[3] + time[6])
-				printf "%.1f%% for %d%%\n", share, 10 * tenths
-				right += (share - 10 * tenths) ^ 2 <= 25
+			for (job in known) {
+				want = 100 * known[job] / all_known
+				got = 100 * found[job] / all_found
+				printf "%s: %.1f%% for %.1f%%\n", job, got, want
+				right += (got - want) ^ 2 <= 25
 			}
-			exit right != 3 || top !~ /mincore|filemap_get|xas_/
-		}' table
+			exit right != 3 || short || top !~ /mincore|filemap_get|xas_/
+		}' took table
 }
 
 # Print a line per sample: its list, and the functions of its chain.
@@ -208,6 +212,30 @@ awaited()
 	awk '{ right = $1 == "test_semaphore" && $4 > 50 } END { exit !right }' table
 }
 
+# ended_by SIGNAL: it must leave no recording behind, and a table unless it was killed.
+ended_by()
+{
+	local perf child
+
+	TMPDIR=$PWD "${hold[@]}" -a -Y mutex >table 2>record.err &
+	perf=$!
+	until [[ $(find . -name 'perf-lock-hold-*' -size +0) ]]; do
+		kill -0 $perf || fail "perf failed" record.err || return
+		sleep 0.2
+	done
+	child=$(grep -ls "^PPid:.$perf\$" /proc/[0-9]*/status)
+	kill -"$1" $perf
+	wait $perf 2>/dev/null
+	for _ in {1..300}; do
+		grep -qs '^State:.[RSD]' "$child" || break
+		sleep 0.2
+	done
+	[[ $child ]] && ! grep -s '^State:.[RSD]' "$child" &&
+		{ [[ $1 == KILL ]] || has table 'held on CPU'; }
+}
+
+check "perf lock hold ends with its table at SIGTERM" ended_by TERM
+check "nothing goes on recording after SIGKILL" ended_by KILL
 check "a list is in order, also compressed and through a pipe" in_order
 check "lost records never pair a sample with another's list" never_mispaired
 check "-L and -Y, and how often the holder was switched out" chosen

@@ -99,6 +99,15 @@ honest()
 	within "list ($exact)" "$(awk -v e="${estimate:-0}" 'BEGIN { print 3 * e + 0.01 }')" 100
 }
 
+# The oracle counts for itself the points that the filter did not see.
+drops_are_counted()
+{
+	local reported
+
+	reported=$(grep -oP 'the kernel dropped \K[0-9]+' record.err)
+	has tally "^except +${reported:-0} in a BPF program"
+}
+
 kinds=('mutex W' 'rt-mutex W' 'rwsem W' 'rwsem R' 'raw-spinlock W' 'rwlock W' 'rwlock R' 'srcu R')
 ! is_rt || kinds+=('spinlock W')
 ! uses_tracker || kinds+=('percpu-rwsem R' 'percpu-rwsem W')
@@ -119,5 +128,6 @@ for kind in "${kinds[@]}"; do
 		check "hooks: $kind" within "list $kind" 0.1 0.01
 	fi
 done
+check "samples that the kernel drops are counted" drops_are_counted
 uses_tracker || check "the closing report's estimate" honest
 finish

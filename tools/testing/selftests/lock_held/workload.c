@@ -2,7 +2,7 @@
 /*
  * usage: workload SECONDS JOB...
  * Repeat system calls that take well-known locks, for that much CPU time per job.
- * With 0 seconds, each job runs once.
+ * With 0 seconds, each job runs once. With SHOW_TIMES set, print what each took.
  */
 #define _GNU_SOURCE
 #include <err.h>
@@ -177,7 +177,7 @@ int main(int argc, char **argv)
 		err(1, "unshare");
 	for (int arg = 2; arg < argc; arg++) {
 		size_t i = 0;
-		clock_t end;
+		clock_t start = clock(), end;
 
 		while (strcmp(jobs[i].name, argv[arg])) {
 			if (++i == ARRAY_SIZE(jobs))
@@ -188,6 +188,8 @@ int main(int argc, char **argv)
 		end = clock() + atof(argv[1]) * CLOCKS_PER_SEC;
 		while (clock() < end)
 			jobs[i].run();
+		if (getenv("SHOW_TIMES"))
+			printf("took,%s,%ld\n", jobs[i].name, (long)(clock() - start));
 	}
 	return 0;
 }

@@ -24,6 +24,7 @@ static const char * const kind_names[READ_HOLD] = {
 /* Beside the kinds, for a function. */
 #define INTERRUPTED	BIT(16)
 #define IS_LOCKDEP	BIT(17)
+#define IS_OUTERMOST	BIT(18)
 #define IS_HOOK		(BIT(NR_KINDS) - 1)
 
 /* The first that fits, leading underscores aside. Its lowest bit is what it takes. */
@@ -52,8 +53,20 @@ static const struct {
 	{ "up_write",		BIT(KIND_RWSEM) },
 	{ "percpu_down_",	BIT(KIND_PERCPU_RWSEM) },
 	{ "percpu_up_",		BIT(KIND_PERCPU_RWSEM) },
+	/* What those end in, when a tail call has taken their own frame away. */
+	{ "do_raw_spin_",	BIT(KIND_RAW) },
+	{ "do_raw_",		BIT(KIND_RWLOCK) },
+	{ "rt_mutex_slow",	BIT(KIND_MUTEX) | BIT(KIND_RT_MUTEX) },
+	{ "rwbase_",		BIT(KIND_RWSEM) | BIT(KIND_RWLOCK) },
+	{ "rwsem_",		BIT(KIND_RWSEM) },
+	{ "lock_tracker_",	IS_HOOK },
 	{ "rcu_read_unlock",	BIT(KIND_RCU) | BIT(KIND_RCU_TRACE) },
-	{ "asm_",		INTERRUPTED },
+	/* SRCU's own code takes read sections that it does not tell lockdep of. */
+	{ "srcu_",		BIT(KIND_SRCU) },
+	{ "asm_",		INTERRUPTED | IS_OUTERMOST },
+	{ "entry_SYS",		IS_OUTERMOST },
+	{ "ret_from_fork",	IS_OUTERMOST },
+	{ "common_startup",	IS_OUTERMOST },
 	{ "preempt_schedule",	INTERRUPTED },
 	{ "bpf_trampoline",	IS_HOOK },
 	{ "bpf_prog_",		IS_HOOK },
@@ -101,15 +114,18 @@ static u32 bits_of_function(unsigned long addr)
 	return bits;
 }
 
-/* The kinds whose functions, or any hook, the current context is in the middle of. */
+/*
+ * The kinds whose functions, or any hook, the current context is in the middle of.
+ * Without IS_OUTERMOST the unwinder gave up before it had seen them all.
+ */
 static noinline u32 kinds_in_transit(void)
 {
 	unsigned long chain[64];
 	unsigned int nr = stack_trace_save(chain, ARRAY_SIZE(chain), 0);
 	u32 bits = 0;
 
-	while (nr--)
-		bits |= bits_of_function(chain[nr]);
+	for (unsigned int i = 0; i < nr; i++)
+		bits = (bits & ~IS_OUTERMOST) | bits_of_function(chain[i]);
 	return bits;
 }
 
@@ -137,7 +153,7 @@ static int kind_of_structure(const struct lockdep_map *map)
 	    word_is(MAGIC_OF(sem->waiters.lock), 4, SPINLOCK_MAGIC))
 		return KIND_PERCPU_RWSEM;
 	if (!copy_from_kernel_nofault(&usage, &srcu->srcu_sup, sizeof(usage)) &&
-	    word_is(&usage->srcu_ssp, 8, (u64)srcu))
+	    word_is(MAGIC_OF(ACCESS_PRIVATE(usage, lock)), 4, SPINLOCK_MAGIC))
 		return KIND_SRCU;
 	return NO_LOCK;
 }

@@ -55,13 +55,14 @@ enum source { LISTS, OWNER, NESTING, NR_SOURCES };
 enum verdict { AGREED, MISSED, FALSE, NR_VERDICTS };
 
 enum exception {
-	IN_TRANSIT, INLINE_TRANSIT, PSEUDO_LOCK, NEST_LOCK, SEMAPHORE, INLINE_READER, TOO_OLD,
-	UNANSWERED, NR_EXCEPTIONS
+	IN_TRANSIT, INLINE_TRANSIT, CHAIN_CUT, PSEUDO_LOCK, NEST_LOCK, SEMAPHORE, INLINE_READER,
+	TOO_OLD, UNANSWERED, NR_EXCEPTIONS
 };
 
 static const char * const reasons[] = {
 	[IN_TRANSIT]	 = "in a function or hook of that kind of lock: lockdep lists a lock that is awaited, and drops one that is still held",
 	[INLINE_TRANSIT] = "an inline reader, with an interrupt or preemption that may have come between its two steps",
+	[CHAIN_CUT]	 = "the unwinder gave up, so it may be one of those two",
 	[PSEUDO_LOCK]	 = "lockdep lists something that is no lock; the rest of the point counts",
 	[NEST_LOCK]	 = "lockdep has merged holds under a nest_lock",
 	[SEMAPHORE]	 = "lockdep ignores semaphores, and waits for a grace period",
@@ -102,7 +103,7 @@ static struct report {
 	const char *what;
 	u64 lock;
 	u32 hold, nr;
-	unsigned long chain[24];
+	unsigned long chain[32];
 } reports[8];
 static atomic_t nr_reports;
 
@@ -177,7 +178,7 @@ static int excuse(struct point *point, enum verdict verdict, u64 lock, u32 hold)
 		return IN_TRANSIT;
 	if (point->transit & INTERRUPTED && hold >= READ_HOLD && BIT(kind) & INLINE_KINDS)
 		return INLINE_TRANSIT;
-	return -1;
+	return point->transit & IS_OUTERMOST ? -1 : CHAIN_CUT;
 }
 
 static void judge(struct point *point, enum source source, bool ours, bool theirs, u64 lock,
