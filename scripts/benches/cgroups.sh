@@ -82,7 +82,7 @@ if (($#)); then
 fi
 scripts/tree 6.12
 scripts/build-perf
-{ on_host plain-unpatched unpatched; on_host plain unused; } >build/log/bench-cgroups.out
+{ on_host plain-unpatched unpatched; on_host plain-untracked unused; } >build/log/bench-cgroups.out
 
 echo "Counting $events by cgroup, $(git -C build/linux-6.12 log -1 --format=%s base)"
 awk -F';' '

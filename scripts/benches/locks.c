@@ -2,7 +2,7 @@
 /*
  * usage: locks                  print the median nanoseconds of system calls that take one
  *                               mutex, one rwsem for reading and one spinlock, and of a fault
- *        locks now              print the time
+ *        locks cpu COMMAND...   run it, and print the nanoseconds of CPU that it took
  *        locks empty COMMAND... run it with hooks that do nothing on those locks' functions
  * Under -icount nanoseconds are instructions.
  */
@@ -14,6 +14,8 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 
@@ -61,6 +63,26 @@ static void hook(const char *function, enum bpf_attach_type type)
 		err(1, "%s", function);
 }
 
+static int run(char **command, struct rusage *usage)
+{
+	int status;
+
+	if (!fork())
+		_exit(execvp(command[0], command));
+	wait3(&status, 0, usage);
+	return !!status;
+}
+
+static int show_cpu(char **command)
+{
+	struct rusage usage;
+	int failed = run(command, &usage);
+
+	timeradd(&usage.ru_utime, &usage.ru_stime, &usage.ru_utime);
+	printf("%ld\n", usage.ru_utime.tv_sec * 1000000000 + usage.ru_utime.tv_usec * 1000);
+	return failed;
+}
+
 static int with_empty_hooks(char **command)
 {
 	static const char * const pairs[][2] = {
@@ -68,24 +90,18 @@ static int with_empty_hooks(char **command)
 		{ "down_read", "up_read" },
 		{ "_raw_spin_lock", "_raw_spin_unlock" },
 	};
-	int status;
 
 	for (int i = 0; i < 3; i++) {
 		hook(pairs[i][0], BPF_TRACE_FEXIT);
 		hook(pairs[i][1], BPF_TRACE_FENTRY);
 	}
-	if (!fork())
-		return execvp(command[0], command);
-	wait(&status);
-	return !!status;
+	return run(command, NULL);
 }
 
 int main(int argc, char **argv)
 {
 	if (argc > 2)
-		return with_empty_hooks(argv + 2);
-	if (argc > 1)
-		return printf("%ld\n", now()) < 0;
+		return strcmp(argv[1], "cpu") ? with_empty_hooks(argv + 2) : show_cpu(argv + 2);
 
 	/* Only a file with two descriptors has its position locked. */
 	for (int i = 0; i < 2; i++)

@@ -32,28 +32,20 @@ with_klockstat()
 	wait $!
 }
 
-# Print when it starts, and how long two workloads take.
+# Print the CPU time that the parent has taken so far, and that of two workloads. The
+# guest's clock will not do, as it runs on while the guest waits for the host's files.
 workloads()
 {
-	local start middle
-
-	start=$("$bench" now)
-	perf bench sched messaging -g 1 -l 20 >/dev/null
-	middle=$("$bench" now)
-	for _ in {1..10}; do
-		cp -r /tmp/files /tmp/copy && rm -r /tmp/copy
-	done
-	echo "$start $((middle - start)) $(($("$bench" now) - middle))"
+	awk -v tick=$((1000000000 / $(getconf CLK_TCK))) '{ printf "%.0f\n", ($14 + $15) * tick }' /proc/$PPID/stat
+	"$bench" cpu sh -c 'perf bench sched messaging -g 1 -l 20 >/dev/null'
+	"$bench" cpu sh -c 'for i in 1 2 3 4 5; do cp -r /tmp/files /tmp/copy; rm -r /tmp/copy; done'
 }
 
-# whole NAME [FILTER]: print the nanoseconds to start perf, and those of the workloads.
+# whole NAME [FILTER]
 whole()
 {
-	local begin start rest perf=("${record[@]}" -a -e cpu-clock -F 997 ${2:+--filter "$2"} --)
-
-	begin=$("$bench" now)
-	read -r start rest <<<"$("${perf[@]}" "$0" workloads 2>/tmp/err)"
-	echo "whole-$1 $((start - begin)) $rest"
+	echo "whole-$1 $("${record[@]}" -a -e cpu-clock -F 997 ${2:+--filter "$2"} -- \
+		"$0" workloads 2>/tmp/err | xargs)"
 }
 
 in_guest()
@@ -121,7 +113,7 @@ measure plain-unpatched build/plain-unpatched/bzImage
 wait $!
 
 echo "Lock terms, $(git -C build/linux-6.12 log -1 --format=%s base)"
-awk -v text=$(($(growth vmlinux) - $(growth kernel/events/built-in.a))) \
+awk -v text=$(($(growth vmlinux.a) - $(growth kernel/events/built-in.a))) \
 	-v task=$(($(task_size plain) - $(task_size plain-unpatched))) '
 	{ for (i = 3; i <= NF; i++) got[$1, $2, i - 2] = $i }
 	function added(kernel, row, i) { return got[kernel, row, i] - got[kernel, "none", i] }
@@ -146,8 +138,8 @@ awk -v text=$(($(growth vmlinux) - $(growth kernel/events/built-in.a))) \
 			got[kernel, "sample-type", 4] - got[kernel, "type", 4]
 		split("none owner sleeping type", name)
 		for (i = 1; i <= 4; i++)
-			printf "    %-9s start-up %5.2f s, sched messaging %+5.1f%%, copying files %+5.1f%%\n", name[i],
-				got[kernel, "whole-" name[i], 1] / 1e9,
+			printf "    %-9s start-up %4.0f million, sched messaging %+5.1f%%, copying files %+5.1f%%\n", name[i],
+				got[kernel, "whole-" name[i], 1] / 1e6,
 				100 * got[kernel, "whole-" name[i], 2] / got[kernel, "whole-none", 2] - 100,
 				100 * got[kernel, "whole-" name[i], 3] / got[kernel, "whole-none", 3] - 100
 	}

@@ -96,8 +96,8 @@ static bool is_chosen(const struct held_lock *lock)
 
 static int add_event(const char **args, const char *event, const char *filter)
 {
-	const char *filters[] = { filter, locks.targets ? locks.filter.buf : NULL,
-				  types.targets ? types.filter.buf : NULL };
+	const char * const filters[] = { filter, locks.targets ? locks.filter.buf : NULL,
+					 types.targets ? types.filter.buf : NULL };
 	int nr = 0;
 
 	args[nr++] = "-e";
@@ -156,7 +156,7 @@ static void on_ending_signals(void (*handler)(int))
 }
 
 /* In a child, as perf record is not made to be followed by anything. A signal ends only that. */
-static int record(int argc, const char **argv, const char *path)
+static int fork_recorder(int argc, const char **argv, const char *path)
 {
 	pid_t parent = getpid();
 	struct stat file;
@@ -293,7 +293,7 @@ int cmd_lock_hold(int argc, const char **argv, const struct lock_command *lock)
 	}
 	close(fd);
 	data.path = path;
-	err = record(argc, argv, path) ?: report(&data, out, max_rows, separator);
+	err = fork_recorder(argc, argv, path) ?: report(&data, out, max_rows, separator);
 	unlink(path);
 	return err;
 }

@@ -164,7 +164,8 @@ int filter_option__start(struct evlist *evlist)
 
 	/* Other users may be served by the pinned program, which needs the events open. */
 	evlist__for_each_entry(evlist, evsel) {
-		if (err || (list_empty(&evsel->bpf_filters) && !perf_bpf_filter__writes_lists(evsel)))
+		if (err ||
+		    (list_empty(&evsel->bpf_filters) && !perf_bpf_filter__writes_lists(evsel)))
 			continue;
 		if (evsel->core.attr.type == PERF_TYPE_TRACEPOINT)
 			err = perf_bpf_filter__load_tracing(evsel);

@@ -97,8 +97,8 @@ static const char *find_field(struct evsel *evsel, const char *s, const char *en
 
 		if (name_length(test) < MAX_FIELD)
 			memcpy(name, test, name_length(test));
-		if (strstarts(name, "common_") || !strcasecmp(name, "comm") || !strcmp(name, "CPU") ||
-		    (or_cpu && !strcmp(name, "cpu")))
+		if (strstarts(name, "common_") || !strcasecmp(name, "comm") ||
+		    !strcmp(name, "CPU") || (or_cpu && !strcmp(name, "cpu")))
 			return test;
 #ifdef HAVE_LIBTRACEEVENT
 		if (evsel->tp_format && evsel__field(evsel, name))

@@ -206,7 +206,8 @@ static __always_inline void from_kprobe(struct pt_regs___x86 *regs, __u32 hold, 
 		released(hold, lock);
 		return;
 	}
-	if (role != LOCK_TAKE_IF_1 || hold < LOCK_READ_BIT || !word_is_true(&probe_of(hold)->busy, lock))
+	if (role != LOCK_TAKE_IF_1 || hold < LOCK_READ_BIT ||
+	    !word_is_true(&probe_of(hold)->busy, lock))
 		acquired(hold, lock);
 }
 
@@ -242,7 +243,8 @@ static __always_inline void from_kprobe(struct pt_regs___x86 *regs, __u32 hold, 
 static __always_inline __u64 *reader_entry(__u64 lock)
 {
 	__u32 index = lock_list_of(bpf_get_current_task(), false);
-	__u64 at = lock_list_find(index, ENTRY(lock, LOCK_READ_BIT), ~(ENTRY_WAITS | (LOCK_READ_BIT - 1)));
+	__u64 at = lock_list_find(index, ENTRY(lock, LOCK_READ_BIT),
+				  ~(ENTRY_WAITS | (LOCK_READ_BIT - 1)));
 	struct held_list *list = list_at(index);
 
 	at--;

@@ -67,7 +67,7 @@ static struct mapping *find_or_add(const struct mapping *key)
 	if (!mapping)
 		return NULL;
 	*mapping = *key;
-	mapping->name = strcpy((char *)(mapping + 1), key->name);
+	mapping->name = memcpy(mapping + 1, key->name, strlen(key->name) + 1);
 	rb_link_node(&mapping->node, parent, link);
 	rb_insert_color(&mapping->node, &mappings);
 	nr_mappings++;

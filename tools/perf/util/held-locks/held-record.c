@@ -13,8 +13,8 @@
 
 #include "held-locks.h"
 
-#define LIST_EVENT	"bpf-output/name=held-locks,period=1,no-inherit,call-graph=no," \
-			"branch_type=no,config1=" __stringify(HELD_LOCKS_FORMAT) "/"
+#define LIST_EVENT	"bpf-output/config1=" __stringify(HELD_LOCKS_FORMAT) \
+			",name=held-locks,period=1,no-inherit,call-graph=no,branch_type=no/"
 
 /* Call this once the events are known, and before filter_option__start(). */
 int held_locks__prepare_record(struct record_opts *opts, struct evlist *evlist)

@@ -66,7 +66,7 @@ int held_lock__decode(struct held_lock *lock, const struct held_lock_record *rec
 	char name[HELD_LOCK_NAME_SIZE + 16];
 
 	if (record->class && record->class < LOCK_NR_CLASSES) {
-		strcpy(name, classes[record->class]);
+		scnprintf(name, sizeof(name), "%s", classes[record->class]);
 	} else if (record->flags & HELD_LOCK_IN_CACHE) {
 		scnprintf(name, sizeof(name), "&%.*s+0x%x", len, record->name, record->offset);
 	} else if (len) {

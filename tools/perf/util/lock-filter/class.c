@@ -156,7 +156,8 @@ static void warn_of_aliases(const struct lock_term *term, const char *slab_dir,
 			continue;
 		directory_of(slab_dir, entry->d_name, other);
 		if (!strcmp(other, directory) && nr++ <= MAX_ALIASES)
-			len += scnprintf(others + len, sizeof(others) - len, "%s%s", len ? ", " : "",
+			len += scnprintf(others + len, sizeof(others) - len, "%s%s",
+					 len ? ", " : "",
 					 nr > MAX_ALIASES ? "and more" : entry->d_name);
 	}
 	if (dir)
@@ -198,7 +199,7 @@ int lock_cache__plan(const struct lock_kernel *kernel, struct lock_plan *plan,
 		}
 		if (lock_name__distance(term->cache, name) < best) {
 			best = lock_name__distance(term->cache, name);
-			strcpy(nearest, name);
+			memcpy(nearest, name, sizeof(name));
 		}
 	}
 	if (*nearest)

@@ -25,8 +25,8 @@ keeps()
 sleeps_in()
 {
 	echo "$2" >want
-	grep "^sync $1 " all | grep -v ' preempt_schedule' | grep -o 'wait_for_\(rcu\|srcu\|noth\)[a-z_]*' |
-		sort -u >got
+	grep "^sync $1 " all | grep -v ' preempt_schedule' |
+		grep -o 'wait_for_\(rcu\|srcu\|noth\)[a-z_]*' | sort -u >got
 	same want got
 }
 
@@ -54,13 +54,14 @@ point typed 'lock_held(&lock_held_test:rwsem)'
 events+=(-e 'sched:sched_switch/name=switch/')
 events+=(-e 'sched:sched_switch/name=rq-switch/' --filter 'lock_held(rq_lock)')
 for term in rcu rcu-trace test_srcu; do
-	events+=(-e "sched:sched_switch/name=wait-$term,call-graph=fp/" --filter "lock_held($term:W)")
+	events+=(-e "sched:sched_switch/name=wait-$term,call-graph=fp/"
+		--filter "lock_held($term:W)")
 done
 run_events sh run
 
 check "mmap_lock, of another process" keeps mmap_lock 'mmap_.*'
 check "mmap_sem:R" keeps reader mmap_read
-check "siglock, of another process, and not the lock beside it" keeps siglock siglock
+check "siglock, of another process, and not the lock beside it" keeps siglock 'siglock'
 check "zone_lock" keeps zone_lock zone
 check "rq_lock, at each context switch" always_held
 check "&dentry" keeps dentry 'dentry|nested'

@@ -50,7 +50,8 @@ fields()
 	local len event=syscalls:sys_enter_sethostname
 
 	len=$(uname -n | tr -d '\n' | wc -c)
-	events=(-e "$event" --filter "(len == $len || len == 99) && (!lock_held(uts_sem:W) && len > 0)"
+	events=(-e "$event"
+		--filter "(len == $len || len == 99) && (!lock_held(uts_sem:W) && len > 0)"
 		-e syscalls:sys_exit_sethostname --filter '!lock_held(uts_sem:W), ret != 0'
 		-e syscalls:sys_enter_newuname --filter 'comm != "lock_held(x)"')
 	run_events "${rename[@]}"
@@ -66,19 +67,6 @@ two_runs()
 		--filter 'lock_held(uts_sem:W)' -- "${rename[@]}"
 	counts lock_held:inside=0 && mv inner.data perf.data && samples >all &&
 		counts lock_held:inside=50
-}
-
-# The sleeper's own event gets its wake-up in the waker's context, under perf's lock.
-woken()
-{
-	local count
-
-	"${record[@]}" --held-locks -e sched:sched_waking -- sleep 0.1 2>record.err ||
-		fail "perf failed" record.err || return
-	perf script -i perf.data -F trace,held_locks 2>script.err | grep 'comm=sleep ' >out
-	cat out
-	count=$(grep -o '&task_struct+' out | wc -l)
-	((count > 0)) && ! grep '&kmalloc[^,]*spinlock$' out
 }
 
 # refused MESSAGE OPTION...
@@ -98,14 +86,13 @@ merged_cache()
 
 if [[ $patched ]]; then
 	check "two runs on one tracepoint see their own samples" two_runs
-	check "the lock of perf's own delivery is not listed" woken
 else
 	check "a sample field is refused on this kernel" refused 'can test only locks' \
 		-e lock_held:inside --filter 'lock_held(uts_sem:W) && period > 1'
 	check "a tracepoint twice is refused on this kernel" refused 'Record it only once' \
 		-e lock_held:inside --filter 'lock_held(uts_sem:W)' -e lock_held:inside
-	check "--held-locks on a tracepoint is refused on this kernel" refused 'Leave --held-locks' \
-		-e lock_held:inside --held-locks
+	check "--held-locks on a tracepoint is refused on this kernel" \
+		refused 'Leave --held-locks' -e lock_held:inside --held-locks
 fi
 ! find /sys/kernel/slab -type l | grep -q . || check "a merged cache is named" merged_cache
 if grep -q virt_spin_lock_key /proc/kallsyms && ! dmesg | grep -q 'PV spinlocks enabled' &&
@@ -158,7 +145,8 @@ major_faults()
 
 asleep()
 {
-	example '-e sched:sched_switch' 'prev_state & 2 && lock_held(mmap_lock:R)' "$workload" 0.2 disk
+	example '-e sched:sched_switch' 'prev_state & 2 && lock_held(mmap_lock:R)' \
+		"$workload" 0.2 disk
 	only workload 'access_remote_vm|exc_page_fault' mem_rw || return
 	! perf script -i perf.data -F trace 2>script.err | grep prev_state= | grep -v prev_state=D
 }

@@ -70,8 +70,9 @@ hotplug()
 two_runs()
 {
 	point held 'lock_held(rwsem:R)'
-	run_events sh -c "${record[*]} -o inner.data ${first_sample[*]} -e lock_held_test:point/name=held/ \
-		--filter 'lock_held(mutex)' -- sh -c '$solo; echo solo mutex >$control/run'; $solo"
+	run_events sh -c "${record[*]} -o inner.data ${first_sample[*]} \
+		-e lock_held_test:point/name=held/ --filter 'lock_held(mutex)' -- \
+		sh -c '$solo; echo solo mutex >$control/run'; $solo"
 	holds 2 && mv inner.data perf.data && samples >all && holds 1
 }
 
@@ -106,8 +107,8 @@ off_and_on()
 	sleep 1
 	events=(-a)
 	point held 'lock_held(rwsem) || lock_held(mutex)'
-	run_events sh -c "echo go >$control/run; while grep -qs '^State:.[DR]' /proc/$holder/status; do
-		sleep 0.1; done"
+	run_events sh -c "echo go >$control/run
+		while grep -qs '^State:.[DR]' /proc/$holder/status; do sleep 0.1; done"
 	wait $holder && holds 1
 }
 
@@ -120,7 +121,8 @@ sources()
 		if uses_tracker; then
 			has out "R\): rwsem, answered by the kernel's tracker" && ! grep hooked out
 		else
-			has out 'R\): rwsem, answered by hooks' && has out 'lists for 32768 tasks .* KiB'
+			has out 'R\): rwsem, answered by hooks' &&
+				has out 'lists for 32768 tasks .* KiB'
 		fi
 }
 
@@ -128,8 +130,9 @@ unprivileged()
 {
 	local stat=(perf stat --no-inherit -e lock_tracker// --)
 
-	! with_sysctl kernel/perf_event_paranoid -1 setpriv --reuid 1000 --regid 1000 --clear-groups \
-		"${stat[@]}" true 2>out && has out 'Access to performance' &&
+	! with_sysctl kernel/perf_event_paranoid -1 \
+		setpriv --reuid 1000 --regid 1000 --clear-groups "${stat[@]}" true 2>out &&
+		has out 'Access to performance' &&
 		"${stat[@]}" grep -x on $control/tracker 2>out
 }
 

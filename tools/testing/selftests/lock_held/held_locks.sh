@@ -54,7 +54,8 @@ right_lists()
 	under mincore_pte_range 'mmap_lock:rwsem:R[^ ]*' &&
 		under generic_perform_write '[^ ]*&shmem_inode_cache\+0x[0-9a-f]+:rwsem:W[^ ]*' &&
 		under __x64_sys_sethostname '(\[none\]|uts_sem:rwsem:W[^ ]*|[^ ]*spinlock)' &&
-		has all '^uts_sem:rwsem:W' && has all '^\[none\] ' && ! grep -F '[unknown] ' <(cut -c 1-10 all)
+		has all '^uts_sem:rwsem:W' && has all '^\[none\] ' &&
+		! grep -F '[unknown] ' <(cut -c 1-10 all)
 }
 
 # The number of samples whose innermost lock is mmap_lock, as perf script has them.
@@ -135,7 +136,8 @@ without_lists()
 	"${record[@]}" -e cpu-clock -- true 2>/dev/null
 	! perf script -i perf.data -F +held_locks 2>out && has out 'Record with --held-locks' &&
 		! perf report -i perf.data --stdio -s held_lock 2>out && has out 'Record with' &&
-		! "${record[@]}" --held-locks --per-thread -- true 2>out && has out 'Leave --per-thread' &&
+		! "${record[@]}" --held-locks --per-thread -- true 2>out &&
+		has out 'Leave --per-thread' &&
 		! "${hold[@]}" -Y uts_sem -- true 2>out && has out 'no type of lock' &&
 		! "${hold[@]}" -L uts_sen -- true 2>out && has out 'Did you mean uts_sem'
 }
@@ -164,18 +166,22 @@ outer='([^ ,]*:percpu-rwsem:R,?|\[none\])?'
 
 in_order()
 {
+	local inner='&kmalloc-[0-9a-z-]+\+0x40:mutex,&dentry\+0x[0-9a-f]+:spinlock'
+
 	perf record "${source_option[@]}" -o - -z --held-locks -e lock_held_test:point -- \
 		sh -c "echo solo nested >$control/run" 2>record.err | cat >pipe.data
 	perf script -i - -F held_locks < <(cat pipe.data) >out
 	cat out
-	has out "^ ${outer}test_rwsem:rwsem:R,&kmalloc-[0-9a-z-]+\+0x40:mutex,&dentry\+0x[0-9a-f]+:spinlock\$" &&
-		has out "^ $outer\$"
+	has out "^ ${outer}test_rwsem:rwsem:R,$inner\$" && has out "^ $outer\$"
 }
 
 # perf is stopped while its small buffer overflows, with lists of three lengths.
 never_mispaired()
 {
-	"${record[@]}" -m 1 --held-locks -e lock_held_test:point -- bash -c "for round in {1..30}; do
+	local held="$outer(test_mutex:mutex|test_rwsem:.*)"
+
+	"${record[@]}" -m 1 --held-locks -e lock_held_test:point -- bash -c "
+	for round in {1..30}; do
 		kill -STOP \$PPID
 		for i in {1..9}; do
 			((i % 3 != round % 3)) || echo solo nested >$control/run
@@ -187,7 +193,7 @@ never_mispaired()
 	sort out | uniq -c | cut -c 1-100
 	has out 'number=1 .*test_mutex' && has out 'number=. \[unknown\]' &&
 		has script.err "held locks of $(grep -c unknown out) samples are unknown" &&
-		! grep -vE "^number=(1 $outer(test_mutex:mutex|test_rwsem:.*)|4 $outer|. \[unknown\])\$" out
+		! grep -vE "^number=(1 $held|4 $outer|. \[unknown\])\$" out
 }
 
 # rows OPTION... -- COMMAND: write perf lock hold's rows to "table".

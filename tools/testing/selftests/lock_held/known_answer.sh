@@ -38,7 +38,9 @@ keeps()
 # A waiter does hold its lock in the end, but only for the last steps of these functions.
 spinners_are_not_holders()
 {
-	awk '$1 ~ /^w/ && $3 ~ /spin_on_owner|optimistic_spin|osq_lock|slowpath|slowlock/ { n[$2]++ }
+	awk '$1 ~ /^w/ && $3 ~ /spin_on_owner|optimistic_spin|osq_lock|slowpath|slowlock/ {
+		n[$2]++
+	     }
 	     END {
 		printf "spinning waiters: %d kept, %d dropped\n", n["clock"], n["not-clock"]
 		exit n["not-clock"] < 20 || n["clock"] > 0.02 * n["not-clock"]

@@ -8,7 +8,7 @@
 points=${POINTS:-1000000}
 oracle=/sys/kernel/debug/lockdep_oracle
 if [[ ! -f $modules/lockdep_oracle.ko ]] || ! command -v stress-ng >/dev/null; then
-	ktap_skip_all "needs stress-ng, and $modules/lockdep_oracle.ko built for a kernel with lockdep"
+	ktap_skip_all "needs lockdep, stress-ng and $modules/lockdep_oracle.ko"
 	exit "$KSFT_SKIP"
 fi
 insmod "$modules/lockdep_oracle.ko" || exit
@@ -47,14 +47,15 @@ load()
 	while read -r order; do
 		echo "$order" >$oracle || return
 	done <orders
-	"$programs/lock_held/pass_map" lock_sample >$oracle && echo "start $stride" >$oracle || return
+	"$programs/lock_held/pass_map" lock_sample >$oracle || return
+	echo "start $stride" >$oracle || return
 	while (($(awk '$1 == "points" { print $2 }' $oracle) < points)); do
 		(echo churn >$control/run) || return
 		"$workload" 0.1 hostname cgroup mounts wait map-together || return
 		perf bench sched messaging -g 1 -l 1 -t >/dev/null || return
 		stress-ng -q -t 2 --fork 1 --mmap 1 --mmap-bytes 1M --pipe 1 --dentry 1 --kill 1 \
 			--epoll 1 || return
-		for type in mutex_lock rwsem_lock rtmutex_lock spin_lock rw_lock percpu_rwsem_lock; do
+		for type in {mutex,rwsem,rtmutex,spin,rw,percpu_rwsem}_lock; do
 			torture $type || return
 		done
 	done
@@ -62,7 +63,7 @@ load()
 }
 
 # A short run takes its points further apart, so that it still sees a whole round.
-stride=$((points < 1000000 ? 23 : 1))
+stride=$((points < 1000000 ? 23 : 2))
 [[ -z ${SELFTEST_KERNEL:-} ]] || insmod "$SELFTEST_KERNEL/kernel/torture.ko"
 export -f torture load
 export control oracle programs workload points stride

@@ -53,7 +53,8 @@ static inline bool set(const char *path, const char *value)
 		return false;
 	close(fd);
 	choice = strchr(old, '[');
-	sscanf(choice ? choice + 1 : old, "%31[^]\n]", saved[nr_saved].value);
+	if (sscanf(choice ? choice + 1 : old, "%31[^]\n]", saved[nr_saved].value) != 1)
+		return false;
 	snprintf(saved[nr_saved++].path, sizeof(saved->path), "%s", path);
 	return write_file(path, value);
 }

@@ -34,7 +34,8 @@ script_shows()
 {
 	local got
 
-	got=$(perf script -i "${2:-perf.data}" -F addr,data_page_size,data_folio_size,data_folio_type |
+	got=$(perf script -i "${2:-perf.data}" \
+		-F addr,data_page_size,data_folio_size,data_folio_type |
 		awk -v from="x${range%-*}" -v to="x${range#*-}" \
 			'"x" $1 >= from && "x" $1 < to { print $2, $3, $4 }' |
 		sort | uniq -c | sed 's/^ *//' | paste -sd,)
@@ -149,6 +150,7 @@ mem_record()
 # heap [VARIABLE=VALUE]: the row of awk's heap, which grows in many steps.
 heap()
 {
+	# shellcheck disable=SC2016
 	env "$@" "${record[@]}" -e minor-faults -c 1 --data-folio-size -- \
 		awk '{ n[$1]++ }' lines 2>/dev/null
 	perf report -i perf.data --page-sizes >out

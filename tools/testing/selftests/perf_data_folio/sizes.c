@@ -216,7 +216,7 @@ static void remapped(size_t then_copied)
 	fault_in(addr, true, split, (struct sizes){ SMALL, SMALL | PERF_FOLIO_ANON });
 }
 
-static void hugetlb(size_t size)
+static void from_pool(size_t size)
 {
 	char *addr;
 
@@ -290,7 +290,7 @@ static void vdso(size_t unused)
 }
 
 /* Only of a virtio device, whose first register does no harm when it is read. */
-static void device(size_t unused)
+static void pci_bar(size_t unused)
 {
 	glob_t found;
 	char *addr;
@@ -391,8 +391,8 @@ static const struct {
 	{ "THP under a PMD", anonymous, HUGE },
 	{ "THP under PTEs", remapped, false },
 	{ "THP under PTEs, and its copy on write", remapped, true },
-	{ "hugetlb of 2M", hugetlb, HUGE },
-	{ "hugetlb of 1G", hugetlb, 1024 * MB },
+	{ "hugetlb of 2M", from_pool, HUGE },
+	{ "hugetlb of 1G", from_pool, 1024 * MB },
 	{ "tmpfs", tmpfs, 0 },
 	{ "huge tmpfs under a PMD", tmpfs, HUGE },
 	{ "huge tmpfs under PTEs", tmpfs, MB },
@@ -402,7 +402,7 @@ static const struct {
 	{ "a swapped page", swapped },
 	{ "an unmapped address", unmapped },
 	{ "a page of the kernel's, mapped to user space", vdso },
-	{ "a device with no struct page", device },
+	{ "a device with no struct page", pci_bar },
 	{ "a kernel address", kernel_address },
 	{ "no privilege is needed", unprivileged },
 	{ "the folio without the page size is refused", refused, PERF_SAMPLE_DATA_FOLIO },

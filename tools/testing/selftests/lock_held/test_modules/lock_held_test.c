@@ -304,12 +304,13 @@ static int run_solo(const struct test_case *test)
 static int run_churn(void)
 {
 	static DEFINE_RAW_SPINLOCK(inner);
+	unsigned long flags;
 
 	for (int i = 0; i < ARRAY_SIZE(solos); i++) {
 		solos[i].take();
 		for (int n = 0; n < CHURNS; n++) {
-			raw_spin_lock(&inner);
-			raw_spin_unlock(&inner);
+			raw_spin_lock_irqsave(&inner, flags);
+			raw_spin_unlock_irqrestore(&inner, flags);
 		}
 		solos[i].release();
 	}

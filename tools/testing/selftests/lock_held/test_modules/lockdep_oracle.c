@@ -411,7 +411,8 @@ static int control_show(struct seq_file *out, void *unused)
 			unsigned long wrong = TOTAL(verdicts[source][hold][FALSE]);
 
 			if (agreed || missed || wrong)
-				seq_printf(out, "%-7s %-12s %c %9lu agreed %6lu missed %6lu false\n",
+				seq_printf(out,
+					   "%-7s %-12s %c %9lu agreed %6lu missed %6lu false\n",
 					   sources[source], kind_names[hold % READ_HOLD],
 					   hold < READ_HOLD ? 'W' : 'R', agreed, missed, wrong);
 		}
