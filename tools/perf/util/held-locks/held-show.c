@@ -59,7 +59,7 @@ static void trim_symbol(char *name)
 		*offset = '\0';
 }
 
-/* Names are spelled as in a filter, and are fit to print whatever the file holds. */
+/* Names are spelled much as in a filter, and are fit to print whatever the file holds. */
 int held_lock__decode(struct held_lock *lock, const struct held_lock_record *record, bool rt)
 {
 	int len = strnlen(record->name, sizeof(record->name)), hold = record->hold;

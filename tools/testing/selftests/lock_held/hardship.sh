@@ -8,17 +8,17 @@ load_module
 
 solo="echo solo rwsem_read >$control/run"
 
-# count PATTERN
-count()
+# The samples of the event "held" in perf.data, by the number of their point.
+points()
 {
-	grep -cE "$1" all
+	perf script -i perf.data -F event,trace 2>script.err | awk '$1 == "held:" { print $2 }' |
+		sort | uniq -c | xargs
 }
 
-# holds N: the event "held" has that many of point_held(), and no other point.
+# holds N: that many are of point_held(), and there are no others.
 holds()
 {
-	(($(count ' held point_held') == $1 && $(count ' held ') == $1)) ||
-		fail "expected $1 of point_held:" <(sort all | uniq -c | head) record.err
+	[[ $(points) == "$1 number=1" ]] || fail "expected $1 of number=1: $(points)" record.err
 }
 
 # The number in the closing report before these words, or 0.
@@ -34,7 +34,7 @@ threads()
 	events=(-a)
 	point held 'lock_held(rwsem:R)'
 	run_events "$programs/lock_held/threads" 20000 $control/run 'solo rwsem_read'
-	kept=$(count ' held point_held')
+	read -r kept _ < <(points)
 	echo "$kept of 20000 kept, $(reported 'were by tasks') reported lost"
 	((kept >= 19800 && kept + $(reported 'were by tasks') >= 20000)) && holds "$kept"
 }
@@ -70,10 +70,10 @@ hotplug()
 two_runs()
 {
 	point held 'lock_held(rwsem:R)'
-	run_events sh -c "${record[*]} -o inner.data ${first_sample[*]} \
+	run_events sh -c "${record[*]} -o inner.data \
 		-e lock_held_test:point/name=held/ --filter 'lock_held(mutex)' -- \
 		sh -c '$solo; echo solo mutex >$control/run'; $solo"
-	holds 2 && mv inner.data perf.data && samples >all && holds 1
+	holds 2 && mv inner.data perf.data && holds 1
 }
 
 # wait_for COMMAND...

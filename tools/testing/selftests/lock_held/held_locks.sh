@@ -13,8 +13,8 @@ hold=(perf lock hold "${source_option[@]}")
 
 shares()
 {
-	SHOW_TIMES=1 "${hold[@]}" --output table -x, -- "$workload" 0.05 "${jobs[@]}" >took \
-		2>record.err || fail "perf failed" record.err || return
+	SHOW_TIMES=1 "${hold[@]}" -F 300 --output table -x, -- "$workload" 0.1 "${jobs[@]}" \
+		>took 2>record.err || fail "perf failed" record.err || return
 	head -n 5 table
 	has table '^lock,type,held_ns,awaited_percent,switched_out,function1,percent1,' &&
 		awk -F, '$1 == "took" { known[$2] += $3; all_known += $3; next }
@@ -51,7 +51,7 @@ under()
 
 right_lists()
 {
-	under mincore_pte_range 'mmap_lock:rwsem:R[^ ]*' &&
+	under '(__)?mincore_(page|unmapped_range)' 'mmap_lock:rwsem:R[^ ]*' &&
 		under generic_perform_write '[^ ]*&shmem_inode_cache\+0x[0-9a-f]+:rwsem:W[^ ]*' &&
 		under __x64_sys_sethostname '(\[none\]|uts_sem:rwsem:W[^ ]*|[^ ]*spinlock)' &&
 		has all '^uts_sem:rwsem:W' && has all '^\[none\] ' &&

@@ -25,7 +25,7 @@
 #include "../kselftest.h"
 
 #define CHILDREN	100
-#define POLLERS		20
+#define POLLERS		100
 
 static void rename_host(void)
 {

@@ -124,8 +124,10 @@ static noinline u32 kinds_in_transit(void)
 	unsigned int nr = stack_trace_save(chain, ARRAY_SIZE(chain), 0);
 	u32 bits = 0;
 
+	/* An interrupt's address is no return address, and can be a function's very first. */
 	for (unsigned int i = 0; i < nr; i++)
-		bits = (bits & ~IS_OUTERMOST) | bits_of_function(chain[i]);
+		bits = (bits & ~IS_OUTERMOST) | bits_of_function(chain[i]) |
+		       bits_of_function(chain[i] + 1);
 	return bits;
 }
 
