@@ -67,6 +67,8 @@ enum lock_role {
 	/* It is of another kind, but calls a function of this one. */
 	LOCK_DISGUISE,
 	LOCK_RELEASE,
+	/* A trylock that was listed early, and has failed after all if it returns 0. */
+	LOCK_FAIL_IF_0,
 };
 
 #define LOCK_RELEASES(role)	((role) >= LOCK_INNER_END)

@@ -46,6 +46,7 @@ LOCK_FUNCTION(down_read_interruptible,         RWSEM,        READ,  TAKE_IF_0,  
 LOCK_FUNCTION(down_read_killable,              RWSEM,        READ,  TAKE_IF_0,     MAYBE)
 LOCK_FUNCTION(down_read_killable_nested,       RWSEM,        READ,  TAKE_IF_0,     MAYBE)
 LOCK_FUNCTION(down_read_trylock,               RWSEM,        READ,  TAKE_IF_1,     ALWAYS)
+LOCK_FUNCTION(down_read_trylock,               RWSEM,        READ,  FAIL_IF_0,     ALWAYS)
 LOCK_FUNCTION(downgrade_write,                 RWSEM,        READ,  TAKE,          ALWAYS)
 LOCK_FUNCTION(up_read,                         RWSEM,        READ,  RELEASE,       ALWAYS)
 LOCK_FUNCTION(up_read_non_owner,               RWSEM,        READ,  RELEASE,       MAYBE)
@@ -102,6 +103,7 @@ LOCK_FUNCTION(_raw_read_unlock_irq,            RWLOCK,       READ,  RELEASE,    
 LOCK_FUNCTION(_raw_read_unlock_irqrestore,     RWLOCK,       READ,  RELEASE,       NOT_RT)
 LOCK_FUNCTION(rt_read_lock,                    RWLOCK,       READ,  TAKE,          RT)
 LOCK_FUNCTION(rt_read_trylock,                 RWLOCK,       READ,  TAKE_IF_1,     RT)
+LOCK_FUNCTION(rt_read_trylock,                 RWLOCK,       READ,  FAIL_IF_0,     RT)
 LOCK_FUNCTION(rt_read_unlock,                  RWLOCK,       READ,  RELEASE,       RT)
 
 LOCK_FUNCTION(_raw_write_lock,                 RWLOCK,       WRITE, TAKE,          NOT_RT)

@@ -78,6 +78,16 @@ struct list_reading {
 	struct lock_sample *sample;
 };
 
+/* A task that has come for a lock to read it takes no other until it is marked as waiting. */
+static __always_inline bool may_come_true(__u64 entry, __u64 from_top)
+{
+	/* Or the comparison is made on the caller's index, and the verifier loses its bounds. */
+	barrier_var(from_top);
+	return entry & ENTRY_WAITS ||
+	       (lock_plan.early >> (entry & ENTRY_HOLD) & 1 &&
+		(from_top == 1 || !(entry & LOCK_READ_BIT)));
+}
+
 static long read_step(__u64 i, struct list_reading *reading)
 {
 	struct lock_sample *sample = reading->sample;
@@ -90,8 +100,8 @@ static long read_step(__u64 i, struct list_reading *reading)
 		sample->holds[nr].lock = ENTRY_LOCK(entry);
 		sample->holds[nr].hold = entry & ENTRY_HOLD;
 		sample->nr = nr + 1;
-	} else if (!(entry & ENTRY_WAITS) && !(lock_plan.early >> (entry & ENTRY_HOLD) & 1)) {
-		/* Its release was not seen. One that was listed early may yet come true. */
+	} else if (!may_come_true(entry, reading->list->depth - i)) {
+		/* Its release was not seen. */
 		reading->list->entries[i] = ENTRY_DEAD;
 	}
 	return 0;

@@ -182,7 +182,8 @@ static __always_inline void from_trampoline(void *ctx, __u32 hold, enum lock_rol
 		return;
 	}
 	if (LOCK_RELEASES(role)) {
-		released(hold, lock_of(ctx, hold, role));
+		if (role != LOCK_FAIL_IF_0 || !result(ctx))
+			released(hold, lock_of(ctx, hold, role));
 		return;
 	}
 	if (role == LOCK_TAKE || role == LOCK_ENTER ||
@@ -196,7 +197,8 @@ struct pt_regs___x86 {
 
 /*
  * A waiter or a failed trylock is listed too. The owner field tells those from a
- * holder. A reader has none, so its trylock is foreseen, and its wait is marked.
+ * holder. A reader has none, so its wait is marked, and its trylock is foreseen. If
+ * that fails after all, a trampoline takes it off again, unless that is skipped too.
  */
 static __always_inline void from_kprobe(struct pt_regs___x86 *regs, __u32 hold, enum lock_role role)
 {
@@ -223,6 +225,7 @@ static __always_inline void from_kprobe(struct pt_regs___x86 *regs, __u32 hold, 
 #define AT_INNER_BEGIN		"?fentry/"
 #define AT_INNER_END		"?fexit/"
 #define AT_LEAVE		"?fexit/"
+#define AT_FAIL_IF_0		"?fexit/"
 
 #define LOCK_FUNCTION(name, kind, mode, role, need)					\
 	SEC(AT_##role #name)								\

@@ -64,7 +64,8 @@ static int add_function(struct bpf_object *object, const struct lock_plan *plan,
 	char program[128];
 
 	if (!fn->present || !(plan->listed >> fn->hold & 1) ||
-	    (fn->role == LOCK_RELEASE && plan->owned >> fn->hold & 1))
+	    (fn->role == LOCK_RELEASE && plan->owned >> fn->hold & 1) ||
+	    (fn->role == LOCK_FAIL_IF_0 && !(plan->early >> fn->hold & 1)))
 		return 0;
 
 	/* Each link takes the kernel a grace period or two to remove. */
