@@ -36,6 +36,8 @@ static const struct {
 	{ "raw_spin_",		BIT(KIND_RAW) },
 	/* It tells lockdep anew of the runqueue lock, which the last task left held. */
 	{ "finish_task_switch",	BIT(KIND_RAW) },
+	/* Likewise of a dentry's lock, as it goes down a level. */
+	{ "d_walk",		BIT(IS_ENABLED(CONFIG_PREEMPT_RT) ? KIND_RT_SPINLOCK : KIND_RAW) },
 	{ "raw_read_",		BIT(KIND_RWLOCK) },
 	{ "raw_write_",		BIT(KIND_RWLOCK) },
 	{ "rt_read_",		BIT(KIND_RWLOCK) | BIT(KIND_RCU) },
