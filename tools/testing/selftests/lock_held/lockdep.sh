@@ -56,7 +56,7 @@ load()
 		stress-ng -q -t 2 --fork 1 --mmap 1 --mmap-bytes 1M --pipe 1 --dentry 1 --kill 1 \
 			--epoll 1 || return
 		for type in {mutex,rwsem,rtmutex,spin,rw,percpu_rwsem}_lock; do
-			torture $type || return
+			torture "$type" || return
 		done
 	done
 	echo stop >$oracle

@@ -27,11 +27,11 @@ SOLO(srcu_other,
 SOLO(mmap_read, mmap_read_lock(stranger->mm), mmap_read_unlock(stranger->mm))
 SOLO(mmap_write, mmap_write_lock(stranger->mm), mmap_write_unlock(stranger->mm))
 SOLO(siglock,
-	spin_lock_irq(&stranger->sighand->siglock),
-	spin_unlock_irq(&stranger->sighand->siglock))
+	spin_lock_irq(&rcu_dereference_raw(stranger->sighand)->siglock),
+	spin_unlock_irq(&rcu_dereference_raw(stranger->sighand)->siglock))
 SOLO(beside_siglock,
-	spin_lock_irq(&stranger->sighand->signalfd_wqh.lock),
-	spin_unlock_irq(&stranger->sighand->signalfd_wqh.lock))
+	spin_lock_irq(&rcu_dereference_raw(stranger->sighand)->signalfd_wqh.lock),
+	spin_unlock_irq(&rcu_dereference_raw(stranger->sighand)->signalfd_wqh.lock))
 SOLO(zone,
 	spin_lock_irq(&page_zone(virt_to_page(heap))->lock),
 	spin_unlock_irq(&page_zone(virt_to_page(heap))->lock))
