@@ -23,5 +23,6 @@ unsigned int lock_tracker_read(struct lock_tracker_hold *holds, unsigned int max
 u64 lock_tracker_overflows(void);
 void lock_tracker_on(void);
 void lock_tracker_off(void);
+int bpf_lock_tracker_read(void *holds, u32 holds__sz);
 
 #endif /* _KERNEL_LOCKING_LOCK_TRACKER_H */
