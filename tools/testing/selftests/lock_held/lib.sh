@@ -94,14 +94,15 @@ samples()
 
 # by_chain EVENT HOLDERS INSIDE: judge the file "all" by what the kernel's source
 # says. The lock is taken only below HOLDERS, and is always held below INSIDE.
-# A few chains are cut, and tell nothing. Nor does that of a work function that
-# ends in a tail call of mutex_unlock(), as its own frame is gone by then.
+# A few chains are cut, and tell nothing. Nor does that of a work function that ends
+# in a tail call to unlock, as its own frame is gone by then. The function that is
+# left can be mutex_unlock(), its slow path, or one that the compiler merged it with.
 by_chain()
 {
 	awk -v event="$1" -v holders=" ($2)[. ]" -v inside=" ($3)[. ]" '
 		{ $0 = $0 " " }
 		$2 == event { kept++; kept_inside += $0 ~ inside }
-		$2 == event && $0 !~ holders && /\[cut\]| mutex_unlock process_one_work / {
+		$2 == event && $0 !~ holders && /\[cut\]|mutex_(slow)?unlock[^ ]* process_one_work / {
 			cut++
 			next
 		}

@@ -56,7 +56,7 @@ enum verdict { AGREED, MISSED, FALSE, NR_VERDICTS };
 
 enum exception {
 	IN_TRANSIT, INLINE_TRANSIT, CHAIN_CUT, PSEUDO_LOCK, NEST_LOCK, SEMAPHORE, INLINE_READER,
-	TOO_OLD, UNANSWERED, NR_EXCEPTIONS
+	UNCLASSED, TOO_OLD, UNANSWERED, NR_EXCEPTIONS
 };
 
 static const char * const reasons[] = {
@@ -67,6 +67,7 @@ static const char * const reasons[] = {
 	[NEST_LOCK]	 = "lockdep has merged holds under a nest_lock",
 	[SEMAPHORE]	 = "lockdep ignores semaphores, and waits for a grace period",
 	[INLINE_READER]	 = "hooks cannot see a percpu-rwsem's readers",
+	[UNCLASSED]	 = "lockdep lists that very lock, but was told of it before this module could learn its kind",
 	[TOO_OLD]	 = "the task is older than the tracking; not counted as a point",
 	[UNANSWERED]	 = "in a BPF program, where the kernel runs no filter; not counted as a point",
 };
@@ -157,6 +158,19 @@ static void read_lockdep(struct point *point)
 	}
 }
 
+static bool lockdep_has_unclassed(u64 lock, u32 hold)
+{
+	for (int i = 0; i < current->lockdep_depth; i++) {
+		const struct held_lock *held = &current->held_locks[i];
+
+		if (lock && lock_of(held->instance, hold % READ_HOLD) == lock &&
+		    !!held->read == (hold >= READ_HOLD) &&
+		    kind_of(held->instance, held->acquire_ip) == NO_LOCK)
+			return true;
+	}
+	return false;
+}
+
 /* The reason why the two may differ on this hold, or -1. */
 static int excuse(struct point *point, enum verdict verdict, u64 lock, u32 hold)
 {
@@ -168,6 +182,8 @@ static int excuse(struct point *point, enum verdict verdict, u64 lock, u32 hold)
 		return INLINE_READER;
 	if (verdict == FALSE && point->nested & BIT(kind))
 		return NEST_LOCK;
+	if (verdict == FALSE && lockdep_has_unclassed(lock, hold))
+		return UNCLASSED;
 	if (point->coming && (kind > KIND_SRCU ? point->coming == &rcu_trace_lock_map :
 						 lock_of(point->coming, kind) == lock))
 		return IN_TRANSIT;
