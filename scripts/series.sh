@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2154
-# Turns patches/BASE into git commits. Sourced by tree and refresh.
+# Turns patches/BASE into git commits. Sourced by tree, refresh and export.
 #
 # A patch file is "Subject: ...", the changelog, a "---" line, one "New-file:"
 # line per file that the patch owns, and the hunks to upstream files.
@@ -93,7 +93,8 @@ stage_new_file()
 	echo "$mode $blob	$2"
 }
 
-# Print the id of the last commit of the series as the repository has it.
+# commit_series [PATCH...]
+# Print the id of the last commit of the series as the repository has it, or of those.
 commit_series()
 {
 	local head name file path
@@ -101,12 +102,15 @@ commit_series()
 	shopt -s inherit_errexit
 	head=$(in_tree rev-parse base)
 	in_index read-tree base
-	for name in $(list_patches); do
+	for name in ${*:-$(list_patches)}; do
 		file=$patches/$name
 		[[ -f $file ]] || die "patches/$base/series lists $name, which does not exist."
-		if grep -q '^diff --git' "$file" && ! in_index apply --cached "$file"; then
+		if grep -q '^diff --git' "$file" && ! in_index apply --cached --recount "$file"; then
 			die "patches/$base/$name does not apply to $(in_tree log -1 --format=%s base)." \
-				"Mend the context of the hunk named above in that file, and run make again."
+				"The hunk that git names above expects lines that this Linux does not have." \
+				"See what it has with: git -C ${tree#"$top"/} show base:FILE" \
+				"Then mend that hunk in the patch file, and run make again. Only its text" \
+				"matters: the numbers on its @@ line may be wrong."
 		fi
 		while read -r path; do
 			stage_new_file "$name" "$path"

@@ -4,8 +4,9 @@ CFLAGS += -O2 -Wall $(KHDR_INCLUDES) -idirafter $(top_srcdir)/include/uapi
 LDLIBS += -lpthread
 
 TEST_GEN_PROGS := sizes race
-TEST_GEN_FILES := mixed
-TEST_PROGS := perf.sh
+# The tests of perf, and their workload, are there only if perf has its filter term.
+TEST_GEN_FILES := $(basename $(wildcard mixed.c))
+TEST_PROGS := $(wildcard perf.sh)
 TEST_INCLUDES := ../kselftest/perf_helpers.sh
 LOCAL_HDRS := memory.h sampler.h
 
