@@ -226,13 +226,15 @@ struct lock_plan {
  * @calls: how often its holders have added to it, for the closing report
  * @depth: of @entries
  * @sweeping: not 0 while entries move
+ * @trying: the task is in a read trylock that has been listed
  * @entries: outermost first; see lock-list.h
  */
 struct held_list {
 	__u64 task;
 	__u64 calls;
 	__u32 depth;
-	__u32 sweeping;
+	__u16 sweeping;
+	__u16 trying;
 	__u64 entries[LOCK_LIST_SIZE];
 };
 

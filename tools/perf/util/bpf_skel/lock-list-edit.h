@@ -31,22 +31,6 @@ static __always_inline void list_pop(struct held_list *list, __u64 top)
 	ONCE(list->depth) = top;
 }
 
-struct task_struct___rt {
-	unsigned int sched_rt_mutex:1;
-} __attribute__((preserve_access_index));
-
-/*
- * On PREEMPT_RT a task that is about to block flushes its I/O, under spinlocks. The
- * lock that it came for is listed early and not yet its own, but has not ended.
- */
-static __always_inline bool waits_for_rt_mutex(void)
-{
-	struct task_struct___rt *task = (void *)bpf_get_current_task();
-
-	return lock_plan.early && bpf_core_field_exists(task->sched_rt_mutex) &&
-	       BPF_CORE_READ_BITFIELD_PROBED(task, sched_rt_mutex);
-}
-
 struct list_edit {
 	struct held_list *list;
 	__u64 mask;

@@ -78,14 +78,17 @@ struct list_reading {
 	struct lock_sample *sample;
 };
 
-/* A task that has come for a lock to read it takes no other until it is marked as waiting. */
+/*
+ * A task that has come for a lock to read it takes no other until it is marked as
+ * waiting, but to flush its I/O on PREEMPT_RT.
+ */
 static __always_inline bool may_come_true(__u64 entry, __u64 from_top)
 {
 	/* Or the comparison is made on the caller's index, and the verifier loses its bounds. */
 	barrier_var(from_top);
 	return entry & ENTRY_WAITS ||
 	       (lock_plan.early >> (entry & ENTRY_HOLD) & 1 &&
-		(from_top == 1 || !(entry & LOCK_READ_BIT)));
+		(from_top == 1 || !(entry & LOCK_READ_BIT) || waits_for_rt_mutex()));
 }
 
 static long read_step(__u64 i, struct list_reading *reading)

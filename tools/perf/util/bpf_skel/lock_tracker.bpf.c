@@ -3,7 +3,7 @@
  * Hooks on the kernel's lock functions, which keep the lists in lock-list.h.
  * They run wherever a lock is taken. See there for what protects the data.
  *
- * Each function has two programs, of which at most one is loaded. lh_* runs from a
+ * Each row of the table has two programs, of which at most one is loaded. lh_* runs from a
  * trampoline, and lists a lock when the function returns with it. But the kernel
  * skips such a program while a task that was running it is preempted. So under
  * full preemption lk_* runs from kprobe.multi, which is not preempted, and lists
@@ -16,8 +16,9 @@
 #include "lock-list-edit.h"
 
 /*
- * The holds that nest on one lock as a matter of course. For any other, finding
- * it listed means that a release was missed or one lock function called another.
+ * The holds that nest on one lock as a matter of course, as does a read trylock. For
+ * any other, finding it listed means that a release was missed or one lock function
+ * called another.
  */
 #define NESTING_HOLDS	(LOCK_READS(1 << LOCK_RWLOCK) | LOCK_BOTH(LOCK_RCU_KINDS))
 
@@ -81,9 +82,14 @@ static __always_inline bool has_ended(__u64 entry, __u64 task)
 				       !is_owner(entry & ENTRY_HOLD, ENTRY_LOCK(entry), task));
 }
 
-static __always_inline void acquired(__u32 hold, __u64 lock)
+static __always_inline bool is_read_trylock(__u32 hold, enum lock_role role)
 {
-	bool nests = NESTING_HOLDS >> hold & 1;
+	return role == LOCK_TAKE_IF_1 && hold >= LOCK_READ_BIT;
+}
+
+static __always_inline void acquired(__u32 hold, __u64 lock, enum lock_role role)
+{
+	bool nests = NESTING_HOLDS >> hold & 1 || is_read_trylock(hold, role);
 	__u64 entry = ENTRY(lock, hold), task = 0, depth;
 	struct held_list *list;
 
@@ -134,6 +140,26 @@ static __always_inline void released(__u32 hold, __u64 lock)
 	lock_list_remove(entry);
 }
 
+/*
+ * Note whether a read trylock is listed, and return whether one was. A trylock that
+ * fails must not take off the entry of a hold that its caller had already.
+ */
+static __always_inline bool set_trying(__u32 hold, __u64 lock, bool trying)
+{
+	struct held_list *list;
+	__u64 task;
+	bool was;
+
+	if (!is_wanted(hold, lock, false))
+		return false;
+	list = near_list(hold, &task) ?: list_at(list_for(ENTRY(lock, hold), false));
+	if (!list)
+		return false;
+	was = ONCE(list->trying);
+	ONCE(list->trying) = trying;
+	return was;
+}
+
 static __always_inline __u64 argument(__u64 *ctx, __u32 n)
 {
 	return as_number(ctx[n]);
@@ -182,13 +208,15 @@ static __always_inline void from_trampoline(void *ctx, __u32 hold, enum lock_rol
 		return;
 	}
 	if (LOCK_RELEASES(role)) {
-		if (role != LOCK_FAIL_IF_0 || !result(ctx))
-			released(hold, lock_of(ctx, hold, role));
+		__u64 lock = lock_of(ctx, hold, role);
+
+		if (role != LOCK_FAIL_IF_0 || (set_trying(hold, lock, false) && !result(ctx)))
+			released(hold, lock);
 		return;
 	}
 	if (role == LOCK_TAKE || role == LOCK_ENTER ||
 	    (role == LOCK_TAKE_IF_0 ? !result(ctx) : result(ctx)))
-		acquired(hold, lock_of(ctx, hold, role));
+		acquired(hold, lock_of(ctx, hold, role), role);
 }
 
 struct pt_regs___x86 {
@@ -203,14 +231,17 @@ struct pt_regs___x86 {
 static __always_inline void from_kprobe(struct pt_regs___x86 *regs, __u32 hold, enum lock_role role)
 {
 	__u64 lock = role == LOCK_TAKE_2ND_IF_1 ? regs->si : regs->di;
+	bool fails;
 
 	if (LOCK_RELEASES(role)) {
 		released(hold, lock);
 		return;
 	}
-	if (role != LOCK_TAKE_IF_1 || hold < LOCK_READ_BIT ||
-	    !word_is_true(&probe_of(hold)->busy, lock))
-		acquired(hold, lock);
+	fails = is_read_trylock(hold, role) && word_is_true(&probe_of(hold)->busy, lock);
+	if (!fails)
+		acquired(hold, lock, role);
+	if (is_read_trylock(hold, role))
+		set_trying(hold, lock, !fails);
 }
 
 /* Waiting is not holding: a hold starts on return, and ends when release is called. */
@@ -227,7 +258,7 @@ static __always_inline void from_kprobe(struct pt_regs___x86 *regs, __u32 hold, 
 #define AT_LEAVE		"?fexit/"
 #define AT_FAIL_IF_0		"?fexit/"
 
-#define LOCK_FUNCTION(name, kind, mode, role, need)					\
+#define LOCK_FUNCTION(name, kind, mode, role, ...)					\
 	SEC(AT_##role #name)								\
 	int lh_##name##_##role(void *ctx)						\
 	{										\
@@ -286,6 +317,7 @@ int lh_task_freed(struct bpf_raw_tracepoint_args *ctx)
 	if (lock_plan.listed & LOOSE_HOLDS)
 		lock_loose_find(ctx->args[0], 0, true);
 	list->depth = 0;
+	list->trying = 0;
 	__sync_val_compare_and_swap(&list->task, ctx->args[0], 0);
 	return 0;
 }

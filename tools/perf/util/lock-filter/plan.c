@@ -189,7 +189,8 @@ static int keep_awaitable(const struct lock_kernel *kernel, const struct lock_te
 	target->contended = true;
 	target->holds &= ~mute;
 	if (!target->holds)
-		return lock_term__error(term, "cannot tell if a %s is awaited: %s.\nUse lock_held().",
+		return lock_term__error(term,
+					"cannot tell if a %s is awaited: %s.\nUse lock_held().",
 					name_of(kernel, kinds_of(mute)), why);
 	if (mute)
 		pr_warning("%s: a %s never counts: %s.\n", term->text,
@@ -324,7 +325,7 @@ static struct lock_sieve sieve_for(const struct lock_plan *plan, int hold)
 
 static void plan_hooks(struct lock_plan *plan, const struct lock_kernel *kernel)
 {
-	u32 preemptible;
+	u32 preemptible, trampolines;
 
 	for (int hold = 0; hold < LOCK_NR_HOLDS; hold++)
 		plan->sieves[hold] = sieve_for(plan, hold);
@@ -336,9 +337,10 @@ static void plan_hooks(struct lock_plan *plan, const struct lock_kernel *kernel)
 	if (preemptible && lock_kernel__wants_kprobes(kernel))
 		plan->early = preemptible;
 
+	/* A reader that is listed early still has one, on its trylock. */
+	trampolines = plan->listed & (~plan->early | LOCK_READS(LOCK_REAL_KINDS));
 	for (int i = 0; i < nr_lock_terms; i++) {
-		if (plan->targets[i].holds & LOCK_READS(1 << LOCK_RCU) &&
-		    plan->listed & ~plan->early)
+		if (plan->targets[i].holds & LOCK_READS(1 << LOCK_RCU) && trampolines)
 			pr_warning("%s: hooks run in an RCU read section, so a sample in one counts.\n",
 				   lock_terms[i].text);
 	}

@@ -60,6 +60,9 @@ CASE(down_read_killable_nested, test_rwsem, R,
 CASE(down_read_trylock, test_rwsem, R,
 	WARN_ON(!down_read_trylock(&test_rwsem)),
 	up_read(&test_rwsem))
+CASE(down_read_twice, test_rwsem, R,
+	down_read(&test_rwsem); WARN_ON(!down_read_trylock(&test_rwsem)); up_read(&test_rwsem),
+	up_read(&test_rwsem))
 CASE(read_for_another_task, test_rwsem, R,
 	down_read_non_owner(&test_rwsem),
 	work_on_cpu(0, up_read_elsewhere, NULL))

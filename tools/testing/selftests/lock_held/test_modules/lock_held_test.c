@@ -41,7 +41,7 @@
 #include "points.h"
 
 #define PULSE_NS	(2 * NSEC_PER_MSEC)
-#define BLOCK_PULSES	5
+#define BLOCK_PULSES	15
 #define PATIENCE	(60 * HZ)
 #define DEEP		40
 #define CHURNS		600
@@ -182,7 +182,7 @@ static const struct test_case {
 	void (*take)(void);
 	void (*release)(void);
 } cases[] = {
-#define CASE(name, lock, mode, take, release) \
+#define CASE(name, lock, mode, ...) \
 	{ #name, &lock_##lock, #mode, take_##name, release_##name },
 #include "cases.h"
 };
@@ -194,7 +194,7 @@ static const struct test_case {
 #undef SOLO
 
 static const struct test_case solos[] = {
-#define SOLO(name, take, release) { #name, NULL, NULL, take_solo_##name, release_solo_##name },
+#define SOLO(name, ...) { #name, NULL, NULL, take_solo_##name, release_solo_##name },
 #include "solos.h"
 };
 
@@ -267,6 +267,9 @@ static int run_holder(const struct test_case *test)
 		cpu_relax();
 	if (irqs_off)
 		local_irq_disable();
+	/* This fails behind the waiter, and must leave the hold as it is. */
+	if (test->lock == &lock_test_rwsem && down_read_trylock(&test_rwsem))
+		up_read(&test_rwsem);
 	point_awaited();
 	test->release();
 	point_released();
