@@ -197,6 +197,21 @@ static inline bool perf_folio_is_secret(struct perf_event *event, struct pt_regs
 /* The bit if @sample_type has it and it is configured in. */
 #define perf_wants_folio(sample_type)	((sample_type) & PERF_SAMPLE_EXTRA)
 
+static __always_inline u64 __perf_get_page_size(unsigned long addr, u64 *folio);
+
+/* Both sizes, from core.c's one walk. Any context. */
+static noinline void perf_sample_save_folio(struct perf_sample_data *data,
+					    struct perf_event *event, struct pt_regs *regs)
+{
+	u64 folio = PERF_FOLIO_NONE;
+
+	data->data_page_size = __perf_get_page_size(data->addr, &folio);
+	if (data->data_page_size && (!folio || perf_folio_is_secret(event, regs, data->addr)))
+		folio = PERF_FOLIO_OTHER;
+	data->data_folio = folio;
+	data->sample_flags |= PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_DATA_FOLIO;
+}
+
 /* perf_output_put() calls memcpy(), which would cost as much as finding the folio. */
 static __always_inline void perf_output_folio(struct perf_output_handle *handle, u64 folio)
 {

@@ -163,7 +163,9 @@ int perf_bpf_filter__load_program(struct evsel *evsel, const char *name)
 	if (err) {
 		sample_filter_bpf__destroy(skel);
 		errno = -err;
-		pr_err("Failed to load perf sample-filter BPF skeleton: %m\n");
+		pr_err("Failed to load perf sample-filter BPF skeleton for %s: %m\n"
+		       "A filter needs root, and Linux 6.2 or later with BTF.\n",
+		       evsel__name(evsel));
 		return err;
 	}
 	sample_filter_bpf__destroy(evsel->bpf_skel);
@@ -239,6 +241,8 @@ int perf_bpf_filter__attach(struct evsel *evsel)
 		return err;
 	err = perf_bpf_filter__attach_program(evsel, evsel->bpf_fd);
 	if (err)
-		pr_err("Failed to attach perf sample-filter program\n");
+		pr_err("Failed to attach perf sample-filter program to %s: %s\n"
+		       "The event must be one that samples, and have no other program.\n",
+		       evsel__name(evsel), strerror(-err));
 	return err;
 }

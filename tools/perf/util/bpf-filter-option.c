@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of --filter in the commands that sample: perf record and perf top. */
-#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +13,7 @@
 #include "util/evlist.h"
 #include "util/evsel.h"
 #include "util/parse-events.h"
+#include "util/strbuf.h"
 #include "util/bpf-filter-expr.h"
 #include "util/bpf-filter-load.h"
 #include "util/bpf-filter-option.h"
@@ -177,23 +177,29 @@ int filter_option__start(struct evlist *evlist)
 	return err;
 }
 
-/* Call this while the events are still there. */
-void filter_option__report_misses(struct evlist *evlist)
+static struct strbuf report = STRBUF_INIT;
+
+/* Call this while the events are still there. filter_option__finish() reports them. */
+void filter_option__note_misses(struct evlist *evlist)
 {
 	struct evsel *evsel;
 
 	evlist__for_each_entry(evlist, evsel) {
-		u64 misses = perf_bpf_filter__misses(evsel);
+		unsigned long long misses = perf_bpf_filter__misses(evsel);
 
 		if (misses)
-			pr_warning("%s: the kernel dropped %" PRIu64 " samples without running the filter, as they\n"
-				   "  came inside a BPF program, such as a lock hook, or a BPF map call.\n",
-				   evsel__name(evsel), misses);
+			strbuf_addf(&report,
+				    "%s: the kernel dropped %llu samples without running the filter, as they\n"
+				    "  came inside a BPF program, such as a lock hook, or a BPF map call.\n",
+				    evsel__name(evsel), misses);
 	}
 }
 
 void filter_option__finish(void)
 {
+	if (report.len)
+		pr_warning("%s", report.buf);
+	strbuf_release(&report);
 	perf_bpf_filter__leave_tracepoints();
 	lock_tracker__stop();
 }

@@ -25,7 +25,7 @@ int filter_option__check_address_filter(struct evsel *evsel, const char *str);
 int filter_option__add(struct evsel *evsel, const char *str);
 int filter_option__set_default(struct evlist *evlist);
 int filter_option__start(struct evlist *evlist);
-void filter_option__report_misses(struct evlist *evlist);
+void filter_option__note_misses(struct evlist *evlist);
 void filter_option__finish(void);
 
 #else /* !HAVE_BPF_SKEL */
@@ -70,7 +70,7 @@ static inline int filter_option__start(struct evlist *evlist __maybe_unused)
 	return 0;
 }
 
-static inline void filter_option__report_misses(struct evlist *evlist __maybe_unused)
+static inline void filter_option__note_misses(struct evlist *evlist __maybe_unused)
 {
 }
 

@@ -36,7 +36,8 @@ static int open_anchor(struct evsel *evsel)
 	int fd = sys_perf_event_open(&attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 
 	if (fd < 0)
-		pr_err("Cannot open %s: %m\n", evsel__name(evsel));
+		pr_err("Cannot open %s: %m\nA lock term on a tracepoint needs root.\n",
+		       evsel__name(evsel));
 	return fd;
 }
 
@@ -139,6 +140,7 @@ int perf_bpf_filter__load_tracing(struct evsel *evsel)
 
 	more = reallocarray(anchors, nr_anchors + 1, sizeof(*anchors));
 	if (!more) {
+		pr_err("Not enough memory for the filter of %s.\n", evsel__name(evsel));
 		close(anchor);
 		return -ENOMEM;
 	}

@@ -451,11 +451,11 @@ static void publish(struct shown_cgroup *cgroup)
 static void warn_of_losses(u64 old_folded, u64 old_merged, bool was_stopped)
 {
 	if (nr_folded > old_folded)
-		pr_warning("%" PRIu64 " cgroups were removed too long before a read, and their last counts show only in their ancestors. Use a shorter -I.\n",
-			   nr_folded - old_folded);
+		pr_warning("%llu cgroups were removed too long before a read, and their last counts show only in their ancestors. Use a shorter -I.\n",
+			   (unsigned long long)(nr_folded - old_folded));
 	if (nr_merged > old_merged)
-		pr_warning("The kernel had no memory for %" PRIu64 " new cgroups, whose counts show only in their ancestors. Raise perf's memory limit.\n",
-			   nr_merged - old_merged);
+		pr_warning("The kernel had no memory for %llu new cgroups, whose counts show only in their ancestors. Raise perf's memory limit.\n",
+			   (unsigned long long)(nr_merged - old_merged));
 	if (stopped && !was_stopped)
 		pr_warning("A CPU went offline. Its counts so far are kept, but it is not counted any more.\n");
 }

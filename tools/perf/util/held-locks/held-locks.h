@@ -53,8 +53,8 @@ struct held_locks {
 int held_locks__prepare_record(struct record_opts *opts, struct evlist *evlist);
 int held_locks__connect(struct evlist *evlist);
 #else
-#define held_locks__prepare_record(opts, evlist)	((opts)->held_locks ? -EOPNOTSUPP : 0)
-#define held_locks__connect(evlist)			0
+#define held_locks__prepare_record(opts, ...)	((opts)->held_locks ? -EOPNOTSUPP : 0)
+#define held_locks__connect(...)		0
 #endif
 
 bool evsel__is_held_locks(const struct evsel *evsel);

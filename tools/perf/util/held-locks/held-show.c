@@ -6,6 +6,7 @@
 #include <linux/kernel.h>
 
 #include "util/hist.h"
+#include "util/lock-filter/names.h"
 #include "util/sort.h"
 #include "util/strlist.h"
 
@@ -14,26 +15,7 @@
 #define UNKNOWN		"[unknown]"
 #define NONE		"[none]"
 
-static const char * const classes[LOCK_NR_CLASSES] = {
-	[LOCK_CLASS_MMAP_LOCK]	= "mmap_lock",
-	[LOCK_CLASS_SIGLOCK]	= "siglock",
-	[LOCK_CLASS_RQ_LOCK]	= "rq_lock",
-	[LOCK_CLASS_ZONE_LOCK]	= "zone_lock",
-};
-
-static const char * const types[LOCK_NR_HOLDS] = {
-	[LOCK_MUTEX]				= "mutex",
-	[LOCK_RT_MUTEX]				= "rt-mutex",
-	[LOCK_RWSEM]				= "rwsem:W",
-	[LOCK_RWSEM + LOCK_READ_BIT]		= "rwsem:R",
-	[LOCK_PERCPU_RWSEM]			= "percpu-rwsem:W",
-	[LOCK_PERCPU_RWSEM + LOCK_READ_BIT]	= "percpu-rwsem:R",
-	[LOCK_SEMAPHORE]			= "semaphore",
-	[LOCK_RAW_SPINLOCK]			= "raw-spinlock",
-	[LOCK_RT_SPINLOCK]			= "spinlock",
-	[LOCK_RWLOCK]				= "rwlock:W",
-	[LOCK_RWLOCK + LOCK_READ_BIT]		= "rwlock:R",
-};
+#define KINDS_WITH_READERS	(1 << LOCK_RWSEM | 1 << LOCK_PERCPU_RWSEM | 1 << LOCK_RWLOCK)
 
 static const char *intern(const char *name)
 {
@@ -46,6 +28,32 @@ static const char *intern(const char *name)
 	if (!node && names && !strlist__add(names, name))
 		node = strlist__find(names, name);
 	return node ? node->s : NULL;
+}
+
+static const char *class_name(u32 class)
+{
+	const struct keyword *keyword = classes;
+
+	while (keyword->name && keyword->bits != class)
+		keyword++;
+	return keyword->name;
+}
+
+static const char *type_name(unsigned int hold)
+{
+	u32 kind = 1 << hold % LOCK_READ_BIT;
+	const struct keyword *keyword = types;
+	char name[32];
+
+	if (hold >= LOCK_NR_HOLDS ||
+	    !(1U << hold & (LOCK_WRITES(LOCK_REAL_KINDS) | LOCK_READS(KINDS_WITH_READERS))))
+		return "unknown";
+	while (!(keyword->bits & kind))
+		keyword++;
+	if (!(kind & KINDS_WITH_READERS))
+		return keyword->name;
+	scnprintf(name, sizeof(name), "%s:%c", keyword->name, hold < LOCK_READ_BIT ? 'W' : 'R');
+	return intern(name);
 }
 
 /* From "name+0x0/0x20 [module]" to "name". */
@@ -65,8 +73,8 @@ int held_lock__decode(struct held_lock *lock, const struct held_lock_record *rec
 	int len = strnlen(record->name, sizeof(record->name)), hold = record->hold;
 	char name[HELD_LOCK_NAME_SIZE + 16];
 
-	if (record->class && record->class < LOCK_NR_CLASSES) {
-		scnprintf(name, sizeof(name), "%s", classes[record->class]);
+	if (class_name(record->class)) {
+		scnprintf(name, sizeof(name), "%s", class_name(record->class));
 	} else if (record->flags & HELD_LOCK_IN_CACHE) {
 		scnprintf(name, sizeof(name), "&%.*s+0x%x", len, record->name, record->offset);
 	} else if (len) {
@@ -82,11 +90,11 @@ int held_lock__decode(struct held_lock *lock, const struct held_lock_record *rec
 
 	if (hold == LOCK_RAW_SPINLOCK && !rt)
 		hold = LOCK_RT_SPINLOCK;
-	lock->type = (hold < LOCK_NR_HOLDS ? types[hold] : NULL) ?: "unknown";
+	lock->type = type_name(hold);
 	lock->name = intern(name);
 	lock->targets = record->targets;
 	lock->flags = record->flags;
-	return lock->name ? 0 : -ENOMEM;
+	return lock->name && lock->type ? 0 : -ENOMEM;
 }
 
 /* One word, with a space before it. */

@@ -8,9 +8,14 @@
 struct bpf_object;
 struct btf;
 
-#define for_each_lock_kind(kind, kinds)					\
-	for (int kind = 0; kind < LOCK_NR_KINDS; kind++)		\
-		if ((kinds) >> kind & 1)
+/* The first of @kinds that is not below @from, or -1. */
+static inline int next_lock_kind(u32 kinds, int from)
+{
+	return __builtin_ffs(kinds & LOCK_ALL_KINDS & ~0U << from) - 1;
+}
+
+#define for_each_lock_kind(kind, kinds) \
+	for (int kind = next_lock_kind(kinds, 0); kind >= 0; kind = next_lock_kind(kinds, kind + 1))
 
 static inline bool is_kernel_address(u64 addr)
 {

@@ -20,19 +20,13 @@
 #include "util/levenshtein.h"
 
 #include "internal.h"
+#include "names.h"
 
 struct lock_term lock_terms[LOCK_MAX_TARGETS];
 int nr_lock_terms;
 
-/* Each table ends with a NULL name, and gives the usual spelling first. */
-struct keyword {
-	const char *name;
-	u32 bits;
-};
-
-/* Beside the modes of a function, and the kinds of a type. */
+/* Beside the modes of a function. */
 #define CONTENDED	(1U << 31)
-#define SLEEPING	(1U << 31)
 
 static const struct keyword functions[] = {
 	{ "lock_held",		 LOCK_ANY_MODE },
@@ -49,33 +43,6 @@ static const struct keyword modes[] = {
 	{ "W",		1 << LOCK_MODE_WRITE },
 	{ "read",	1 << LOCK_MODE_READ },
 	{ "write",	1 << LOCK_MODE_WRITE },
-	{ }
-};
-
-static const struct keyword types[] = {
-	{ "mutex",	  1 << LOCK_MUTEX },
-	{ "raw-spinlock", 1 << LOCK_RAW_SPINLOCK },
-	{ "spinlock",	  1 << LOCK_RAW_SPINLOCK | 1 << LOCK_RT_SPINLOCK },
-	{ "rwsem",	  1 << LOCK_RWSEM },
-	{ "rwlock",	  1 << LOCK_RWLOCK },
-	{ "rt-mutex",	  1 << LOCK_RT_MUTEX },
-	{ "percpu-rwsem", 1 << LOCK_PERCPU_RWSEM },
-	{ "semaphore",	  1 << LOCK_SEMAPHORE },
-	{ "pcpu-sem",	  1 << LOCK_PERCPU_RWSEM },
-	{ "srcu",	  1 << LOCK_SRCU },
-	{ "rcu",	  1 << LOCK_RCU },
-	{ "rcu-trace",	  1 << LOCK_RCU_TRACE },
-	{ "any",	  LOCK_REAL_KINDS },
-	{ "sleeping",	  LOCK_REAL_KINDS | SLEEPING },
-	{ }
-};
-
-static const struct keyword classes[] = {
-	{ "mmap_lock",	LOCK_CLASS_MMAP_LOCK },
-	{ "mmap_sem",	LOCK_CLASS_MMAP_LOCK },
-	{ "siglock",	LOCK_CLASS_SIGLOCK },
-	{ "rq_lock",	LOCK_CLASS_RQ_LOCK },
-	{ "zone_lock",	LOCK_CLASS_ZONE_LOCK },
 	{ }
 };
 

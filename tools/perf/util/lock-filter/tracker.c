@@ -161,18 +161,19 @@ static void report_hook_losses(const struct lock_stats *stats)
 
 	/* The kernel does not say which locks it skipped hooks for, so a named one has a bound. */
 	if (acquires || releases)
-		pr_warning("lock_held: the kernel skipped %" PRIu64 " acquire and %" PRIu64 " release hooks, on any lock of the hooked types.\n"
+		pr_warning("lock_held: the kernel skipped %llu acquire and %llu release hooks, on any lock of the hooked types.\n"
 			   "  %s %.3f%% of the holds were missed, and at most %.3f%% lasted too long.\n",
-			   acquires, releases, plan.listed == plan.unnamed ? "About" : "At most",
+			   (unsigned long long)acquires, (unsigned long long)releases,
+			   plan.listed == plan.unnamed ? "About" : "At most",
 			   100.0 * acquires / max(calls, (u64)1),
 			   100.0 * releases / max(calls, releases ?: 1));
 	if (plan.early & plan.listed & LOCK_READS(LOCK_REAL_KINDS))
 		pr_warning("lock_held: this kernel is preemptible, so readers were listed as they came for the lock.\n"
 			   "  Up to 1%% of the answers about readers may be wrong.\n");
 	if (stats->homeless)
-		pr_warning("lock_held: %" PRIu64 " acquisitions were by tasks for which no list was left.\n"
+		pr_warning("lock_held: %llu acquisitions were by tasks for which no list was left.\n"
 			   "  Those holds count as not held. Start perf once the threads are there.\n",
-			   (u64)stats->homeless);
+			   (unsigned long long)stats->homeless);
 }
 
 static void report_idle_terms(const struct lock_stats *stats)
@@ -208,8 +209,8 @@ static void report(void)
 		report_hook_losses(stats);
 	}
 	if (overflows)
-		pr_warning("lock_held: %" PRIu64 " acquisitions did not fit in their list of held locks.\n"
-			   "  Those holds count as not held.\n", overflows);
+		pr_warning("lock_held: %llu acquisitions did not fit in their list of held locks.\n"
+			   "  Those holds count as not held.\n", (unsigned long long)overflows);
 	report_idle_terms(stats);
 	munmap(stats, sizeof(*stats));
 }

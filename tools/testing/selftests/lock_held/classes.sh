@@ -25,8 +25,7 @@ keeps()
 sleeps_in()
 {
 	echo "$2" >want
-	grep "^sync $1 " all | grep -v ' preempt_schedule' |
-		grep -o 'wait_for_\(rcu\|srcu\|noth\)[a-z_]*' | sort -u >got
+	grep "^sync $1 " all | grep -o 'wait_for_\(rcu\|srcu\|noth\)[a-z_]*' | sort -u >got
 	same want got
 }
 

@@ -126,7 +126,8 @@ reclaim()
 
 	example '-e vmscan:mm_vmscan_direct_reclaim_begin' "$sleeping" \
 		sh -c "read old <$pool; echo 9999999 >$pool; echo \$old >$pool"
-	only sh 'hugetlb|max_huge_pages'
+	# With the memory gone, a fault of the shell's own may reclaim too, under its rwsem.
+	only sh 'hugetlb|max_huge_pages|exc_page_fault' 'hugetlb|max_huge_pages'
 }
 
 # A task's own stack is allocated under no lock, and a page that it faults in under one.

@@ -218,7 +218,7 @@ awaited()
 	awk '{ right = $1 == "test_semaphore" && $4 > 50 } END { exit !right }' table
 }
 
-# ended_by SIGNAL: it must leave no recording behind, and a table unless it was killed.
+# ended_by SIGNAL: it must leave no perf record running, and a table unless it was killed.
 ended_by()
 {
 	local perf child

@@ -102,11 +102,12 @@ by_chain()
 	awk -v event="$1" -v holders=" ($2)[. ]" -v inside=" ($3)[. ]" '
 		{ $0 = $0 " " }
 		$2 == event { kept++; kept_inside += $0 ~ inside }
-		$2 == event && $0 !~ holders && /\[cut\]|mutex_(slow)?unlock[^ ]* process_one_work / {
-			cut++
-			next
+		$2 == event && $0 !~ holders {
+			if (/\[cut\]|mutex_(slow)?unlock[^ ]* process_one_work /)
+				cut++
+			else if (!stray++)
+				print
 		}
-		$2 == event && $0 !~ holders { if (!stray++) print }
 		$2 == "not-" event { dropped++; dropped_inside += $0 ~ inside }
 		END {
 			printf "kept %d (%d stray, %d cut, %d inside), dropped %d (%d inside)\n",

@@ -44,8 +44,9 @@ under()
 
 verifies()
 {
-	"${record[@]}" -v --sample-cpu -e cpu-clock --filter "$1" -- true 2>record.err &&
-		under 5000 cpu-clock
+	"${record[@]}" -v --sample-cpu -e cpu-clock --filter "$1" -- true 2>record.err ||
+		fail "perf failed" <(tail record.err) || return
+	under 5000 cpu-clock
 }
 
 pin()

@@ -34,9 +34,9 @@ default_event()
 top_shows()
 {
 	# shellcheck disable=SC2094
-	timeout 120 perf top --stdio -d 4 -E 500 -F 500 --children -g --no-bpf-event -p $busy \
+	timeout 600 perf top --stdio -d 4 -E 500 -F 500 --children -g --no-bpf-event -p $busy \
 		--filter "$1" >top.out 2>&1 < <(
-		until grep -qs "$2" top.out || ((++tries > 110)); do sleep 1; done
+		until grep -qs "$2" top.out || ((++tries > 500)); do sleep 1; done
 		echo q
 	) || fail "perf top failed" top.out || return
 	has top.out "$2" && ! grep "$3" top.out

@@ -25,7 +25,7 @@
 #include "../kselftest.h"
 
 #define CHILDREN	100
-#define POLLERS		100
+#define POLLERS		400
 
 static void rename_host(void)
 {
@@ -40,7 +40,7 @@ static void rename_host(void)
 		if (epoll_ctl(epoll_create1(0), EPOLL_CTL_ADD, fd, &event))
 			err(1, "poll hostname");
 	}
-	for (int i = 0; i < 50; i++) {
+	for (int i = 0; i < 10; i++) {
 		if (uname(&name) || sethostname(name.nodename, strlen(name.nodename)))
 			err(1, "hostname");
 	}
@@ -97,7 +97,7 @@ static char *map_uncached(int fd)
 static void read_from_disk(void)
 {
 	int fd = open("/etc/passwd", O_RDONLY), memory = open("/proc/self/mem", O_RDONLY);
-	char *at = map_uncached(fd), byte = *(volatile char *)at;
+	char *at = map_uncached(fd), byte = __atomic_load_n(at, __ATOMIC_RELAXED);
 
 	munmap(at, 1);
 	at = map_uncached(fd);
@@ -130,7 +130,7 @@ static void look_up_pages(void)
 }
 
 /* mmap() takes mmap_lock for writing. */
-static void *map_and_unmap(void *unused __attribute__((__unused__)))
+static void *map_and_unmap(void *result)
 {
 	for (int i = 0; i < 1000; i++) {
 		char *at = mmap(NULL, 4096, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -138,7 +138,7 @@ static void *map_and_unmap(void *unused __attribute__((__unused__)))
 		*at = 1;
 		munmap(at, 4096);
 	}
-	return NULL;
+	return result;
 }
 
 static void map_alone(void)

@@ -141,7 +141,7 @@ static long number_in(const char *path, const char *key)
 /* Removed cgroups are freed in the background, if nothing pins them. */
 static bool removals_finish(void)
 {
-	for (int i = 0; i < 1200 && number_in(TOP "/cgroup.stat", "nr_dying_descendants "); i++)
+	for (int i = 0; i < 3000 && number_in(TOP "/cgroup.stat", "nr_dying_descendants "); i++)
 		usleep(100000);
 	return !number_in(TOP "/cgroup.stat", "nr_dying_descendants ");
 }

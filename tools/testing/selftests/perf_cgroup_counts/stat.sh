@@ -55,7 +55,8 @@ intervals_add_up()
 {
 	local stat=(perf stat -a -x ';' -e page-faults --for-each-cgroup st/a)
 
-	"${stat[@]}" -o old -- "${stat[@]}" -o new --shared-counters -I 100 -- sh job || return
+	"${stat[@]}" -o old -- "${stat[@]}" -o new --shared-counters -I 100 -- \
+		sh -c 'sh job; sleep 1' || return
 	(($(grep -c page-faults new) > 1)) &&
 		has old "^$(awk -F';' '/page-faults/ { sum += $2 } END { print sum }' new);"
 }
@@ -74,8 +75,14 @@ short_lived()
 
 comes_and_goes()
 {
-	perf stat -a -x ';' -e page-faults --all-cgroups -I 200 -o new -- \
-		sh -c "sleep 0.5; mkdir $top/x; sh in x; sleep 0.5; rmdir $top/x; sleep 3" || return
+	# Wait for $1 more intervals, however long they take.
+	cat >intervals <<-'END'
+		enough=$(($(grep -c ';/;' new) + $1))
+		until [ "$(grep -c ';/;' new)" -ge $enough ]; do sleep 0.1; done
+	END
+	timeout 300 perf stat -a -x ';' -e page-faults --all-cgroups -I 200 -o new -- sh -ec "
+		sh intervals 2; mkdir $top/x; sh in x; sh intervals 2; rmdir $top/x
+		sleep 2; sh intervals 6" || return
 	awk -F';' '$5 == "/" { printf "." } $5 == "st/x" { printf $2 ? "N" : "0" }' new >seen
 	has seen '^\.{2,}[.0]*N[.0N]*\.{4,}$'
 }

@@ -16,7 +16,7 @@ int main(void)
 		errx(1, "needs root and THP");
 	memory = map_anon(size);
 	for (size_t at = 0; at < size; at += SMALL)
-		*(volatile char *)(memory + at) = 1;
+		__atomic_store_n(memory + at, 1, __ATOMIC_RELAXED);
 	fprintf(stderr, "mapping %lx-%lx\n", (uintptr_t)memory, (uintptr_t)memory + size);
 	return 0;
 }

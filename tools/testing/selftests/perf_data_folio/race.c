@@ -127,7 +127,7 @@ int main(int argc, char **argv)
 
 		/* The kernel's own store is sampled in NMI context. */
 		for (int i = 0; i < 50; i++) {
-			(void)*(volatile char *)(memory + WATCHED);
+			__atomic_load_n(memory + WATCHED, __ATOMIC_RELAXED);
 			if (read(zero, memory + WATCHED, 1) != 1)
 				err(1, "read");
 		}

@@ -131,9 +131,9 @@ static void touch(char *addr, bool write)
 	if (sigsetjmp(fault, 1))
 		return;
 	if (write)
-		*(volatile char *)addr = 1;
+		__atomic_store_n((char *)addr, 1, __ATOMIC_RELAXED);
 	else
-		(void)*(volatile char *)addr;
+		__atomic_load_n((char *)addr, __ATOMIC_RELAXED);
 }
 
 /* From user space, and then from the kernel, where a breakpoint is handled like an NMI. */

@@ -27,12 +27,6 @@
 #define FLAG_ASYNC	1
 #define TRAP_PERF_CODE	6
 
-#define NEED(condition, why)				\
-	do {						\
-		if (!(condition))			\
-			SKIP(return, why);		\
-	} while (0)
-
 /* The fields from si_addr on, which the C library does not name. */
 struct trap {
 	void *addr;
@@ -48,7 +42,7 @@ static atomic_bool stop;
 static atomic_int worker_tid;
 
 /* A pollfd, so that poll() makes the kernel touch it and then sleep. */
-static struct pollfd watched __attribute__((__aligned__(8))) = { .fd = -1 };
+static _Alignas(8) struct pollfd watched = { .fd = -1 };
 
 static void handler(int sig, siginfo_t *info, void *context)
 {
@@ -199,7 +193,8 @@ TEST(exact_under_siglock_contention)
 {
 	pthread_t near, far;
 
-	NEED(!pin(1) && !pin(0), "needs two CPUs");
+	if (pin(1) || pin(0))
+		SKIP(return, "needs two CPUs");
 	ASSERT_GE(watch(0, 0), 0);
 	near = start(hammer_siglock, 0);
 	far = start(hammer_siglock, 1);
@@ -242,7 +237,8 @@ TEST(exact_when_preempted_and_bystander_loses_nothing)
 	pthread_t thread;
 	long wrong = 0;
 
-	NEED(!fifo(60) && !fifo(0), "needs SCHED_FIFO");
+	if (fifo(60) || fifo(0))
+		SKIP(return, "needs SCHED_FIFO");
 	ASSERT_EQ(pin(0), 0);
 	ASSERT_GE(watch(0, 0), 0);
 	thread = start(bystander, 0);
@@ -255,7 +251,8 @@ TEST(exact_when_preempted_and_bystander_loses_nothing)
 /* This starves the thread that runs most irq_work on PREEMPT_RT. */
 TEST(exact_at_fifo_50)
 {
-	NEED(!fifo(50), "needs SCHED_FIFO");
+	if (fifo(50))
+		SKIP(return, "needs SCHED_FIFO");
 	ASSERT_GE(watch(0, 0), 0);
 	EXPECT_EQ(inexact_hits(HITS), 0);
 }
@@ -264,7 +261,8 @@ TEST(refresh_limits_signals_at_fifo_50)
 {
 	int fd = watch(0, 0);
 
-	NEED(!fifo(50), "needs SCHED_FIFO");
+	if (fifo(50))
+		SKIP(return, "needs SCHED_FIFO");
 	ASSERT_EQ(ioctl(fd, PERF_EVENT_IOC_DISABLE, 0), 0);
 	for (int i = 1; i <= 10; i++) {
 		ASSERT_EQ(ioctl(fd, PERF_EVENT_IOC_REFRESH, 1), 0);
@@ -281,7 +279,8 @@ TEST(merged_hits_give_the_first_address)
 	int zero = open("/dev/zero", O_RDONLY), fd;
 	struct trap got;
 
-	NEED(signal_waits_for_return(), "this kernel sends the signal at once");
+	if (!signal_waits_for_return())
+		SKIP(return, "this kernel sends the signal at once");
 	attr.exclude_user = 1;
 	attr.sample_type = PERF_SAMPLE_ADDR;
 	/* The first time, the signal's own frame can fault. */
@@ -299,7 +298,8 @@ TEST(hit_in_kernel_is_signalled_on_return)
 {
 	int zero = open("/dev/zero", O_RDONLY);
 
-	NEED(!fifo(50), "needs SCHED_FIFO");
+	if (fifo(50))
+		SKIP(return, "needs SCHED_FIFO");
 	ASSERT_GE(watch(0, IN_KERNEL), 0);
 	for (int i = 1; i <= ROUNDS; i++) {
 		ASSERT_EQ(read(zero, &watched.events, 1), 1);
@@ -354,7 +354,8 @@ TEST(signal_generate_does_not_feed_itself)
 	long id = tracepoint("signal/signal_generate");
 	struct perf_event_attr attr = trap_attr(PERF_TYPE_TRACEPOINT, id);
 
-	NEED(id >= 0, "needs tracefs");
+	if (id < 0)
+		SKIP(return, "needs tracefs");
 	signal(SIGUSR1, SIG_IGN);
 	/* The second time, two such events could feed each other. */
 	for (int events = 1; events <= 2; events++) {
@@ -397,7 +398,8 @@ TEST(disable_loses_no_counted_hit)
 	long signals;
 	int fd;
 
-	NEED(!pin(1) && !pin(0), "needs two CPUs");
+	if (pin(1) || pin(0))
+		SKIP(return, "needs two CPUs");
 	thread = start(keep_hitting, 1);
 	fd = watch(worker(), 0);
 	ASSERT_GE(fd, 0);
@@ -415,7 +417,8 @@ TEST(close_races)
 {
 	pthread_t thread;
 
-	NEED(!pin(1) && !pin(0), "needs two CPUs");
+	if (pin(1) || pin(0))
+		SKIP(return, "needs two CPUs");
 	thread = start(keep_hitting, 1);
 	for (int i = 0; i < ROUNDS / 2; i++) {
 		int fd = watch(worker(), 0);
@@ -495,7 +498,8 @@ TEST(no_signal_after_exec)
 {
 	int fd = watch(0, IN_KERNEL | INHERIT);
 
-	NEED(signal_waits_for_return(), "this kernel sends the signal at once");
+	if (!signal_waits_for_return())
+		SKIP(return, "this kernel sends the signal at once");
 	ASSERT_GE(fd, 0);
 	for (int i = 0; i < 3; i++)
 		ASSERT_EQ(exec_with_signal_pending(-1), 0);
@@ -505,8 +509,10 @@ TEST(no_signal_after_exec)
 /* Closing takes the child's event away before exec can mark it as gone. */
 TEST(no_signal_after_close_and_exec)
 {
-	NEED(signal_waits_for_return(), "this kernel sends the signal at once");
-	NEED(!pin(1) && !pin(0), "needs two CPUs");
+	if (!signal_waits_for_return())
+		SKIP(return, "this kernel sends the signal at once");
+	if (pin(1) || pin(0))
+		SKIP(return, "needs two CPUs");
 	for (int i = 0; i < 10; i++) {
 		int fd = watch(0, IN_KERNEL | INHERIT);
 
@@ -528,7 +534,8 @@ TEST(exit_with_signal_pending)
 	char filter[32];
 	int fd;
 
-	NEED(id >= 0, "needs tracefs");
+	if (id < 0)
+		SKIP(return, "needs tracefs");
 	attr.inherit = 1;
 	attr.disabled = 1;
 	fd = open_event(&attr, 0);
@@ -566,7 +573,8 @@ TEST(exact_across_cpu_hotplug)
 {
 	pthread_t thread;
 
-	NEED(set_online("1"), "needs a CPU 1 that can go offline");
+	if (!set_online("1"))
+		SKIP(return, "needs a CPU 1 that can go offline");
 	thread = start(hit_on_cpu_1, 0);
 	for (int i = 0; i < 3; i++) {
 		await_signal();

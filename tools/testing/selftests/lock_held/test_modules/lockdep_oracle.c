@@ -60,16 +60,26 @@ enum exception {
 };
 
 static const char * const reasons[] = {
-	[IN_TRANSIT]	 = "in a function or hook of that kind of lock: lockdep lists a lock that is awaited, and drops one that is still held",
-	[INLINE_TRANSIT] = "an inline reader, with an interrupt or preemption that may have come between its two steps",
-	[CHAIN_CUT]	 = "the unwinder gave up, so it may be one of those two",
-	[PSEUDO_LOCK]	 = "lockdep lists something that is no lock; the rest of the point counts",
-	[NEST_LOCK]	 = "lockdep has merged holds under a nest_lock",
-	[SEMAPHORE]	 = "lockdep ignores semaphores, and waits for a grace period",
-	[INLINE_READER]	 = "hooks cannot see a percpu-rwsem's readers",
-	[UNCLASSED]	 = "lockdep lists that very lock, but was told of it before this module could learn its kind",
-	[TOO_OLD]	 = "the task is older than the tracking; not counted as a point",
-	[UNANSWERED]	 = "in a BPF program, where the kernel runs no filter; not counted as a point",
+	[IN_TRANSIT] =
+		"in a function or hook of that kind of lock: lockdep lists a lock that is awaited, and drops one that is still held",
+	[INLINE_TRANSIT] =
+		"an inline reader, with an interrupt or preemption that may have come between its two steps",
+	[CHAIN_CUT] =
+		"the unwinder gave up, so it may be one of those two",
+	[PSEUDO_LOCK] =
+		"lockdep lists something that is no lock; the rest of the point counts",
+	[NEST_LOCK] =
+		"lockdep has merged holds under a nest_lock",
+	[SEMAPHORE] =
+		"lockdep ignores semaphores, and waits for a grace period",
+	[INLINE_READER] =
+		"hooks cannot see a percpu-rwsem's readers",
+	[UNCLASSED] =
+		"lockdep lists that very lock, but was told of it before this module could learn its kind",
+	[TOO_OLD] =
+		"the task is older than the tracking; not counted as a point",
+	[UNANSWERED] =
+		"in a BPF program, where the kernel runs no filter; not counted as a point",
 };
 
 struct tally {

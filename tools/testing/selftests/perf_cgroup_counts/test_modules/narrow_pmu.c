@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A PMU for tests, x86 only. Each CPU has two counters of 18 bits, which tick every
+ * A PMU for tests, x86 only. Each CPU has two counters of 24 bits, which tick every
  * 1024 ns. Real NMIs fold them into their events' counts: from a timer, as a
  * rollover would, and straight after every access to such a count, which is the
  * worst moment for anyone who reads it twice. There is also an uncore PMU that
@@ -18,7 +18,7 @@
 
 #define NR_COUNTERS	2
 #define TICK_SHIFT	10
-#define COUNTER_MASK	(BIT(18) - 1)
+#define COUNTER_MASK	(BIT(24) - 1)
 #define ROLLOVER_NS	(2 * NSEC_PER_MSEC)
 
 struct narrow_cpu {
