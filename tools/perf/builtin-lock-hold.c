@@ -33,6 +33,7 @@
 #include "util/held-locks/held-locks.h"
 #include "util/held-locks/hold-table.h"
 #include "util/lock-filter/lock-filter.h"
+#include "util/map.h"
 
 #define MAX_RECORD_ARGS	32
 
@@ -209,6 +210,9 @@ static int process_sample(const struct perf_tool *tool __maybe_unused,
 
 	if (!list || !(switched || evsel == clock_event))
 		return 0;
+	/* A module with no file on disk gets its symbols only when the kernel's are loaded. */
+	if (machine__kernel_map(machine))
+		map__load(machine__kernel_map(machine));
 	addr_location__init(&al);
 	/* Only the kernel's symbols are sure to last as long as the session. */
 	if (!switched && machine__resolve(machine, &al, sample) >= 0 && al.sym &&
