@@ -1,0 +1,135 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154,SC2034
+# What the manual's examples must give, for scripts/tests/manual. An example is $command,
+# the page shows $shown for it, and it printed the file $out. One that has no row here
+# must only succeed.
+#
+# Shares and times differ from run to run. So a row asks for what is exact, for what no
+# sample may show, or for what a workload does for a good part of its time.
+
+# fail MESSAGE [FILE]
+fail()
+{
+	echo "$1"
+	(($# == 1)) || head -n 40 "$2"
+	return 1
+}
+
+# has PATTERN [FILE]
+has()
+{
+	grep -qE -- "$1" "${2:-$out}" || fail "expected /$1/ in:" "${2:-$out}"
+}
+
+# only PATTERN [FILE]: every line matches, if there is any.
+only()
+{
+	! grep -vE -- "$1" "${2:-$out}" >"$scratch/others" || fail "not /$1/:" "$scratch/others"
+}
+
+# shows PATTERN...: both the page and the command have each.
+shows()
+{
+	local pattern
+
+	compared=1
+	for pattern; do
+		grep -qE -- "$pattern" <<<"$shown" || fail "the page does not show /$pattern/."
+		has "$pattern"
+	done
+}
+
+# samples FIELDS [OPTION...]: put the recording in place of the command's output.
+samples()
+{
+	perf script -i perf.data -F "$@" >"$out" 2>"$scratch/err" || fail "perf script:" "$scratch/err"
+}
+
+# Print why the example cannot run here, or fail.
+cannot_run()
+{
+	[[ $command == 'perf mem record'* ]] && echo "loads and stores need a hardware PMU"
+}
+
+# count_of CGROUP
+count_of()
+{
+	awk -v name="$1" '$2 == "page-faults" && $3 == name { print $1 }' "$out"
+}
+
+# Faults are not sampled but all recorded, so each step of the tuning must save some.
+heap_row()
+{
+	local faults
+
+	if [[ -e faults ]]; then
+		shows '^ *[0-9]+ +[0-9.]+% +[1-9][0-9.]*% .* awk .*\[heap\]$'
+	else
+		shows 'Samples +Huge +Contiguous +Small +No size +Pid +Command +Mapping' \
+			'^ *[0-9]+ +0.[0-9]% +0.0% +(99|100).[0-9]% .* awk .*\[heap\]$'
+	fi
+	faults=$(awk '/\[heap\]$/ { n += $1 } END { print n }' "$out")
+	[[ ! -e faults ]] || ((faults < $(<faults))) || fail "$faults faults, after $(<faults)."
+	echo "$faults" >faults
+}
+
+answer()
+{
+	case $command in
+	'perf lock contention'*)
+		shows 'contended +total wait +max wait +avg wait +address +symbol'
+		;;
+	'perf lock hold'*containers)
+		shows 'held on CPU +awaited +switched +type +lock' ' ms .* mutex +cgroup_mutex$'
+		;;
+	'perf lock hold'*' -x, '*)
+		grep -v '^\[ perf record' "$out" | tail -n +2 >rows
+		only 'mmap_lock|&dentry' rows
+		;;
+	'perf lock hold'*) has ' ms .* mutex +cgroup_mutex$' ;;
+	*'lock_held(cgroup_mutex)'*)
+		# A cgroup is made under the mutex, and its path is looked up before.
+		samples ip,sym
+		has ' cgroup_mkdir$'
+		! grep ' filename_create$' "$out" || fail "a sample is from outside the lock."
+		[[ -z $shown ]] || shows ' cgroup_mkdir$' ' cgroup_apply_control_enable$'
+		;;
+	'perf report'*'--sort comm') shows '% +mkdir' '% +rmdir' ;;
+	'perf report'*'-S __text_poke')
+		# Before that cgroup is made, it is a race whether the last one has been freed.
+		shows '^# symbol: __text_poke'
+		[[ ! -d /sys/fs/cgroup/keep ]] || ! grep mem_cgroup_css_alloc "$out" ||
+			fail "a memory cgroup still patches the kernel."
+		;;
+	'perf report --sort held_lock'*) has cgroup_mutex ;;
+	'perf script -F +held_locks') has 'cgroup_mutex:mutex' ;;
+	*flamegraph.pl*) has '^cgroup_mutex:mutex;.*;cgroup_mkdir;.* [0-9]+$' locks.svg ;;
+	'perf top'*) has PerfTop ;;
+	*kmem:mm_page_alloc*)
+		samples trace,ip,sym
+		has ' handle_mm_fault$'
+		;;
+	*'prev_state & 2'*)
+		samples trace -G
+		only '(prev_state=|\] )D'
+		;;
+	*'d_foliosz > 4096 && d_pgsz == 4096'*)
+		samples data_page_size,data_folio_size
+		only '^ *4K +(8|[0-9]{2,})K *$|^ *4K +[0-9]+M *$'
+		;;
+	'perf report --page-sizes')
+		if [[ $shown ]]; then heap_row; else has ' server .*\[stack\]$'; fi
+		;;
+	'perf stat'*jobs/busy*)
+		shows '^ *[1-9][0-9]* +page-faults +jobs/busy' \
+			'^ *0 +page-faults +jobs/idle'
+		(($(count_of jobs) == $(count_of jobs/busy))) || fail "jobs is not the sum:" "$out"
+		;;
+	'perf stat'*--all-cgroups*) has ' [1-9][0-9]* +page-faults +system.slice/cron.service' ;;
+	'perf stat'*--shared-counters*)
+		has '[1-9][0-9.]* msec task-clock +system.slice/cron.service'
+		has ' 0.00 msec task-clock +system.slice/ssh.service'
+		;;
+	'perf test sigtrap') shows 'Sigtrap +: Ok$' ;;
+	esac
+}
