@@ -6,18 +6,22 @@ FLAVOUR ?= rt
 BASE ?= 6.12
 
 .NOTPARALLEL:
-.PHONY: help demo test test-all perf kernel tree refresh series bench
+.PHONY: help demo test test-all perf install uninstall deb kernel kernel-deb tree refresh series bench
 
 help:
-	@echo 'make demo                 boot the patched RT kernel and run lock_held()'
-	@echo 'make perf                 build/perf, for this machine'
-	@echo 'make kernel FLAVOUR=f     build/f/bzImage: rt, rt-debug, plain, debug, 6.1-rt'
-	@echo 'make test [ONLY=pattern]  lint, build, and test in guests'
-	@echo 'make test-all             the same on more kernels, and the stress runs'
-	@echo 'make bench                measure the published figures'
-	@echo 'make tree [BASE=6.1]      build/linux-BASE, with one commit per patch'
-	@echo 'make refresh [PATCH=p]    write edits in the work trees back (PATCH is of BASE)'
-	@echo 'make series [BASE=6.1]    patches for git am, in build/series/BASE'
+	@echo 'make demo                           boot the patched RT kernel and run lock_held()'
+	@echo 'make perf                           build/perf, for this machine'
+	@echo 'make install [PREFIX=p]             install it as perf-holdfast (also takes DESTDIR)'
+	@echo 'make uninstall [PREFIX=p]           remove that'
+	@echo 'make deb                            the same as build/perf-holdfast_*.deb'
+	@echo 'make kernel-deb CONFIG=file         build/linux-image-*.deb, from your own config'
+	@echo 'make kernel FLAVOUR=f               build/f/bzImage: rt, rt-debug, plain, debug, 6.1-rt'
+	@echo 'make test [ONLY=pattern]            lint, build, and test in guests'
+	@echo 'make test-all                       the same on more kernels, and the stress runs'
+	@echo 'make bench                          measure the published figures'
+	@echo 'make tree [BASE=6.1]                build/linux-BASE, with one commit per patch'
+	@echo 'make refresh [PATCH=p]              write edits in the work trees back (PATCH is of BASE)'
+	@echo 'make series [BASE=6.1] [FEATURE=f]  patches for git am, in build/series/'
 	@echo 'LINUX=PATH takes Linux from a tree or a tarball instead of from apt.'
 
 tree:
@@ -35,6 +39,19 @@ perf:
 	@scripts/setup perf
 	@scripts/tree 6.12
 	@scripts/build-perf
+
+install:
+	@scripts/install
+
+uninstall:
+	@scripts/uninstall
+
+deb:
+	@scripts/setup perf man deb
+	@scripts/deb
+
+kernel-deb:
+	@scripts/kernel-deb
 
 kernel:
 	@scripts/setup kernel

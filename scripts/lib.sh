@@ -12,6 +12,11 @@ jobs=${JOBS:-$(nproc)}
 bases="6.12 6.1"
 flavours="rt rt-debug plain debug 6.1-rt"
 
+# The installed perf's own directory, below PREFIX.
+perf_home=lib/perf-holdfast
+packager_name=${DEBFULLNAME:-Holdfast}
+packager_email=${DEBEMAIL:-holdfast@invalid}
+
 # The kernel's and perf's Makefiles must not inherit our make's variables.
 unset MAKEFLAGS MAKELEVEL MFLAGS
 export LC_ALL=C PYTHONDONTWRITEBYTECODE=1 PATH=$PATH:/usr/sbin:/sbin
@@ -40,6 +45,13 @@ base_of()
 	6.1-*) echo 6.1 ;;
 	*) echo 6.12 ;;
 	esac
+}
+
+# lost_options WANTED CONFIG
+# Kconfig drops an option silently when its dependencies are not met.
+lost_options()
+{
+	grep '^CONFIG_' "$1" | grep -vxFf "$2" || :
 }
 
 # logged NAME TITLE COMMAND...
