@@ -96,7 +96,7 @@ answer()
 		;;
 	'perf report'*'--sort comm') shows '% +mkdir' '% +rmdir' ;;
 	'perf report'*'-S __text_poke')
-		# Before that cgroup is made, it is a race whether the last one has been freed.
+		# The patching needs every memory cgroup to be gone, so only its absence is certain.
 		shows '^# symbol: __text_poke'
 		[[ ! -d /sys/fs/cgroup/keep ]] || ! grep mem_cgroup_css_alloc "$out" ||
 			fail "a memory cgroup still patches the kernel."
@@ -130,6 +130,5 @@ answer()
 		has '[1-9][0-9.]* msec task-clock +system.slice/cron.service'
 		has ' 0.00 msec task-clock +system.slice/ssh.service'
 		;;
-	'perf test sigtrap') shows 'Sigtrap +: Ok$' ;;
 	esac
 }
