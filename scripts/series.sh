@@ -10,6 +10,7 @@
 # ref $synced names the last commit on which repository and work tree agreed.
 
 synced=refs/holdfast/synced
+subset=
 
 # open_series BASE
 open_series()
@@ -93,8 +94,8 @@ stage_new_file()
 	echo "$mode $blob	$2"
 }
 
-# commit_series [PATCH...]
-# Print the id of the last commit of the series as the repository has it, or of those.
+# Print the id of the last commit of the series as the repository has it, or of those
+# of its patches that $subset names.
 commit_series()
 {
 	local head name file path
@@ -102,7 +103,7 @@ commit_series()
 	shopt -s inherit_errexit
 	head=$(in_tree rev-parse base)
 	in_index read-tree base
-	for name in ${*:-$(list_patches)}; do
+	for name in ${subset:-$(list_patches)}; do
 		file=$patches/$name
 		[[ -f $file ]] || die "patches/$base/series lists $name, which does not exist."
 		if grep -q '^diff --git' "$file" && ! in_index apply --cached --recount "$file"; then

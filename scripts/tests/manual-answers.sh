@@ -83,7 +83,7 @@ answer()
 		shows 'held on CPU +awaited +switched +type +lock' ' ms .* mutex +cgroup_mutex$'
 		;;
 	'perf lock hold'*' -x, '*)
-		grep -v '^\[ perf record' "$out" | tail -n +2 >rows
+		grep -E '(,.*){10}' "$out" | tail -n +2 >rows
 		only 'mmap_lock|&dentry' rows
 		;;
 	'perf lock hold'*) has ' ms .* mutex +cgroup_mutex$' ;;
