@@ -32,16 +32,24 @@ with_klockstat()
 	wait $!
 }
 
+# The CPU time of the best of five runs, as work left over from others lands in some.
+least()
+{
+	for _ in {1..5}; do
+		chrt --batch 0 "$bench" cpu sh -c "$1"
+	done | sort -n | sed -n 1p
+}
+
 # Print the CPU time that the parent has taken so far, and that of two workloads. The
 # guest's clock will not do, as it runs on while the guest waits for the host's files.
 workloads()
 {
 	awk -v tick=$((1000000000 / $(getconf CLK_TCK))) '{ printf "%.0f\n", ($14 + $15) * tick }' /proc/$PPID/stat
-	"$bench" cpu sh -c 'perf bench sched messaging -g 1 -l 20 >/dev/null'
-	"$bench" cpu sh -c 'for i in 1 2 3 4 5; do cp -r /tmp/files /tmp/copy; rm -r /tmp/copy; done'
+	least 'perf bench sched messaging -g 1 -l 20 >/dev/null'
+	least 'cp -r /tmp/files /tmp/copy; rm -r /tmp/copy'
 }
 
-# whole NAME [FILTER]
+# whole NAME [FILTER]. With no filter a second time, it shows the noise.
 whole()
 {
 	echo "whole-$1 $("${record[@]}" -a -e cpu-clock -F 997 ${2:+--filter "$2"} -- \
@@ -55,7 +63,7 @@ in_guest()
 	row none env
 	[[ $1 != plain-unpatched ]] || return 0
 	mkdir /tmp/files
-	seq 20000 | split -l 100 - /tmp/files/
+	seq 100000 | split -l 100 -a 3 - /tmp/files/
 	"$0" workloads >/dev/null
 
 	if [[ $1 == stock* ]]; then
@@ -74,6 +82,7 @@ in_guest()
 	whole owner 'lock_held(cgroup_mutex)'
 	whole sleeping 'lock_held(mutex) || lock_held(rwsem)'
 	whole type "$types"
+	whole again
 }
 
 case ${1:-} in
@@ -136,8 +145,8 @@ awk -v text=$(($(growth vmlinux.a) - $(growth kernel/events/built-in.a))) \
 		printf "  %s, a sample that is dropped: %d with no lock term, %d by owner field, %d by type\n",
 			label, added(kernel, "sample-plain", 4), added(kernel, "sample-owner", 4),
 			got[kernel, "sample-type", 4] - got[kernel, "type", 4]
-		split("none owner sleeping type", name)
-		for (i = 1; i <= 4; i++)
+		split("none owner sleeping type again", name)
+		for (i = 1; i <= 5; i++)
 			printf "    %-9s start-up %4.0f million, sched messaging %+5.1f%%, copying files %+5.1f%%\n", name[i],
 				got[kernel, "whole-" name[i], 1] / 1e6,
 				100 * got[kernel, "whole-" name[i], 2] / got[kernel, "whole-none", 2] - 100,
