@@ -63,7 +63,7 @@ struct lock_tracker_list {
 DECLARE_STATIC_KEY_FALSE(lock_tracker_acquires);
 DECLARE_STATIC_KEY_FALSE(lock_tracker_releases);
 
-#ifdef CONFIG_X86_64
+#if defined(CONFIG_X86_64) && __has_attribute(__no_caller_saved_registers__)
 #include <asm/lock_tracker.h>
 #else
 #define __lock_tracker_abi
@@ -97,9 +97,9 @@ do {										\
 
 #else /* !CONFIG_LOCK_TRACKER */
 
-#define lock_tracker_sees(key)				false
-#define lock_tracker_call(key, function, ...)		do { } while (0)
-#define lock_tracker_fast_call(function, lock, hold)	do { } while (0)
+#define lock_tracker_sees(...)		false
+#define lock_tracker_call(...)		do { } while (0)
+#define lock_tracker_fast_call(...)	do { } while (0)
 
 static inline void lock_tracker_init_task(struct task_struct *task) { }
 

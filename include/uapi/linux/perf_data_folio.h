@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
-/* The folio behind a sample's data address. See Documentation/holdfast/page-sizes.rst. */
+/* The folio behind a sample's data address. See Documentation/holdfast/abi.rst. */
 #ifndef _UAPI_LINUX_PERF_DATA_FOLIO_H
 #define _UAPI_LINUX_PERF_DATA_FOLIO_H
 
