@@ -13,13 +13,13 @@
 
 #if __has_attribute(__zero_call_used_regs__)
 #define __lock_tracker_abi \
-	__no_caller_saved_registers __attribute__((__zero_call_used_regs__("skip")))
+	__attribute__((__no_caller_saved_registers__, __zero_call_used_regs__("skip")))
 #else
 #define __lock_tracker_abi	__no_caller_saved_registers
 #endif
 
 #define arch_lock_tracker_call(function, lock, hold)					\
-do {											\
+({											\
 	asm volatile("push %%rdi\n\t"							\
 		     "lea %c[bits](, %%rdi, %c[scale]), %%rdi\n\t"			\
 		     "call " __stringify(function) "\n\t"				\
@@ -27,6 +27,6 @@ do {											\
 		     : ASM_CALL_CONSTRAINT						\
 		     : "D" (lock), [bits] "i" (hold), [scale] "i" (1 << LOCK_TRACKER_SHIFT)	\
 		     : "cc", "memory");							\
-} while (0)
+})
 
 #endif /* _ASM_X86_LOCK_TRACKER_H */
