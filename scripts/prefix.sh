@@ -15,6 +15,10 @@ unset PREFIX DESTDIR
 # What install made, relative to $target, each directory before its contents.
 manifest=$target/$perf_home/manifest
 
+# dpkg takes the files of an earlier make install over without a word.
+! dpkg-query -S "$target/bin/perf-holdfast" &>/dev/null ||
+	die "$target/bin/perf-holdfast belongs to the package. First run: apt remove perf-holdfast"
+
 nearest=$target/$perf_home
 until [[ -e $nearest ]]; do
 	nearest=$(dirname "$nearest")

@@ -96,7 +96,7 @@ answer()
 		;;
 	'perf report'*'--sort comm') shows '% +mkdir' '% +rmdir' ;;
 	'perf report'*'-S __text_poke')
-		# The patching needs every memory cgroup to be gone, so only its absence is certain.
+		# Whether a sample lands in the patching is luck, so only its absence is certain.
 		shows '^# symbol: __text_poke'
 		[[ ! -d /sys/fs/cgroup/keep ]] || ! grep mem_cgroup_css_alloc "$out" ||
 			fail "a memory cgroup still patches the kernel."

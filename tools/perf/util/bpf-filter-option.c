@@ -9,6 +9,7 @@
 #include <linux/zalloc.h>
 #include <subcmd/parse-options.h>
 
+#include "ui/ui.h"
 #include "util/debug.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
@@ -202,4 +203,17 @@ void filter_option__finish(void)
 	strbuf_release(&report);
 	perf_bpf_filter__leave_tracepoints();
 	lock_tracker__stop();
+}
+
+static void finish_without_browser(void)
+{
+	/* It has gone, and its lock with it, but messages would still be sent there. */
+	use_browser = 0;
+	filter_option__finish();
+}
+
+/* For a command with a browser, which has to leave the screen before the report. */
+void filter_option__finish_at_exit(void)
+{
+	atexit(finish_without_browser);
 }

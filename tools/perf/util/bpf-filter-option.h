@@ -27,6 +27,7 @@ int filter_option__set_default(struct evlist *evlist);
 int filter_option__start(struct evlist *evlist);
 void filter_option__note_misses(struct evlist *evlist);
 void filter_option__finish(void);
+void filter_option__finish_at_exit(void);
 
 #else /* !HAVE_BPF_SKEL */
 
@@ -75,6 +76,10 @@ static inline void filter_option__note_misses(struct evlist *evlist __maybe_unus
 }
 
 static inline void filter_option__finish(void)
+{
+}
+
+static inline void filter_option__finish_at_exit(void)
 {
 }
 

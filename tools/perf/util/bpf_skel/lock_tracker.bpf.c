@@ -142,7 +142,8 @@ static __always_inline void released(__u32 hold, __u64 lock)
 
 /*
  * Note whether a read trylock is listed, and return whether one was. A trylock that
- * fails must not take off the entry of a hold that its caller had already.
+ * fails must not take off the entry of a hold that its caller had already. An
+ * interrupt's own trylock clears the note, which counts as if the fexit were skipped.
  */
 static __always_inline bool set_trying(__u32 hold, __u64 lock, bool trying)
 {

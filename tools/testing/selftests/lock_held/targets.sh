@@ -42,12 +42,26 @@ top_shows()
 	has top.out "$2" && ! grep "$3" top.out
 }
 
+# The closing report must wait until the browser has left the screen.
+top_in_browser()
+{
+	local top="perf top --tui -d 1 --no-bpf-event -p $busy --filter 'lock_held(uts_sem:W)'"
+
+	# shellcheck disable=SC2094
+	TERM=vt100 timeout 600 script -qefc "stty rows 24 cols 100; $top" top.out >/dev/null < <(
+		until grep -qs 'Samples\|Collecting' top.out || ((++tries > 500)); do sleep 1; done
+		while printf q; do sleep 1; done
+	) || fail "perf top ended with status $?" || return
+	has top.out 'uts_sem:W\): no sample found it held'
+}
+
 check "-a" with_target -a
 check "-C" with_target -C 0
 check "-p" with_target -p $busy
 check "-G" with_target -a -G ${group##*/}
 check "the default event" default_event
 check "perf top" top_shows 'lock_held(cgroup_mutex)' css_populate_dir filename_create
+check "perf top's browser ends with the closing report" top_in_browser
 
 kill $busy
 wait
