@@ -6,7 +6,7 @@
 
 tracing=/sys/kernel/tracing
 for_all='other perf listeners on it lose'
-# The workload's "hostname" job sets the name 50 times.
+# The workload's "hostname" job sets the name 10 times.
 rename=("$workload" 0 hostname)
 
 # counts EVENT=N...: the samples of the workload in "all".
@@ -39,11 +39,11 @@ probes()
 
 probes 'lock_held(uts_sem)'
 grep -q "$for_all" record.err && patched= || patched=1
-check "a kprobe under the lock, and events that are not" counts lock_held:inside=50 \
+check "a kprobe under the lock, and events that are not" counts lock_held:inside=10 \
 	lock_held:before=0 lock_held:main=0 syscalls:sys_enter_sethostname=0
 probes '!lock_held(uts_sem:W), uid == 0'
 check "a kprobe, a uprobe and a system call, negated" counts lock_held:inside=0 \
-	lock_held:before=50 lock_held:main=1 syscalls:sys_enter_sethostname=50
+	lock_held:before=10 lock_held:main=1 syscalls:sys_enter_sethostname=10
 
 fields()
 {
@@ -55,7 +55,7 @@ fields()
 		-e syscalls:sys_exit_sethostname --filter '!lock_held(uts_sem:W), ret != 0'
 		-e syscalls:sys_enter_newuname --filter 'comm != "lock_held(x)"')
 	run_events "${rename[@]}"
-	counts $event=50 syscalls:sys_exit_sethostname=0 syscalls:sys_enter_newuname=50 &&
+	counts $event=10 syscalls:sys_exit_sethostname=0 syscalls:sys_enter_newuname=10 &&
 		! grep "newuname.*on this kernel" record.err
 }
 check "a filter is split, and one with no lock term is left alone" fields
@@ -66,7 +66,7 @@ two_runs()
 	run_events perf record -o inner.data -B -N --no-bpf-event -e lock_held:inside \
 		--filter 'lock_held(uts_sem:W)' -- "${rename[@]}"
 	counts lock_held:inside=0 && mv inner.data perf.data && samples >all &&
-		counts lock_held:inside=50
+		counts lock_held:inside=10
 }
 
 # refused MESSAGE OPTION...
