@@ -35,21 +35,19 @@ static void work(struct worker *w)
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	madvise(memory, MAX_PAGES * page, MADV_NOHUGEPAGE);
 	pin(1);
+	/* Each round runs all of this, however soon its order comes, so no code faults in late. */
 	for (;;) {
-		usleep(1);
-		while (!(pages = __atomic_load_n(&w->order, __ATOMIC_ACQUIRE))) {
+		do {
 			if (!w->spins)
 				usleep(1000);
-		}
+			pages = __atomic_load_n(&w->order, __ATOMIC_ACQUIRE);
+		} while (!pages);
 		for (long i = 0; i < pages; i++)
 			__atomic_store_n(&memory[i * page], 1, __ATOMIC_RELAXED);
 		madvise(memory, pages * page, MADV_DONTNEED);
 		getrusage(RUSAGE_SELF, &usage);
 		w->faults = usage.ru_minflt + usage.ru_majflt;
 		__atomic_store_n(&w->order, 0, __ATOMIC_RELEASE);
-		/* A spinner stays on its CPU until the next order. */
-		while (w->spins && !__atomic_load_n(&w->order, __ATOMIC_ACQUIRE))
-			sched_getcpu();
 	}
 }
 
