@@ -3,7 +3,8 @@
  * Gives each sample its list of held locks. A list is written just before its sample,
  * but has a later timestamp of its own. So it is taken out of the stream before that
  * is sorted, and waits for the sample whose time, CPU and thread it names. Order alone
- * is never trusted, as either of the two can be lost.
+ * is never trusted, as either of the two can be lost. It decides only between samples
+ * that a coarse clock has given one time, and only if no loss can have come between them.
  */
 #include <errno.h>
 #include <inttypes.h>
@@ -23,6 +24,8 @@
 #include "held-locks.h"
 
 #define HASH_BITS	16
+/* As the @nr of a list: it only marks a time at which records were lost. */
+#define LOSS		(-1)
 #define HEADER_SIZE	offsetof(struct held_locks_record, locks)
 
 /**
@@ -30,13 +33,15 @@
  * @nr_evsels: how many it had when @recorded was worked out; a pipe brings them late
  * @recorded: one of them has lists
  * @required: the user asked to see them
+ * @last_loss: the time of the latest PERF_RECORD_LOST in the file
  * @unknown: samples that found no list
- * @waiting: lists by the hash of their time, or NULL before the first
+ * @waiting: lists and marks of loss by the hash of their time, or NULL before the first
  */
 struct held_locks_join {
 	int nr_evsels;
 	bool recorded;
 	bool required;
+	u64 last_loss;
 	u64 unknown;
 	struct list_head *waiting;
 };
@@ -124,15 +129,58 @@ static struct held_locks *decode(const void *data, size_t size)
 	return list;
 }
 
+/* Take over @list, which may be NULL. */
+static void keep(struct held_locks_join *join, struct held_locks *list)
+{
+	struct list_head *bucket = list ? bucket_of(join, list->time) : NULL;
+
+	if (bucket)
+		list_add_tail(&list->node, bucket);
+	else
+		free(list);
+}
+
+static void mark_loss(struct held_locks_join *join, u64 time)
+{
+	struct held_locks *mark = malloc(sizeof(*mark));
+
+	if (mark)
+		*mark = (struct held_locks){ .time = time, .nr = LOSS };
+	keep(join, mark);
+}
+
+/* The first list that waits for such a sample, unless records were lost at that time. */
+static struct held_locks *list_for(struct held_locks_join *join, u64 time, u32 cpu, u32 tid)
+{
+	struct list_head *bucket = bucket_of(join, time);
+	struct held_locks *list, *first = NULL;
+
+	if (!bucket)
+		return NULL;
+	list_for_each_entry(list, bucket, node) {
+		if (list->time == time && list->nr == LOSS)
+			return NULL;
+		if (!first && list->time == time && list->cpu == cpu && list->tid == tid)
+			first = list;
+	}
+	return first;
+}
+
 /* If @event, which has not been sorted yet, is a list: keep it, and return true. */
 bool held_locks__take_list(struct perf_session *session, union perf_event *event)
 {
+	struct held_locks_join *join = session->held_locks;
 	struct held_locks *list = NULL;
 	struct perf_sample sample;
-	struct list_head *bucket;
 	struct evsel *evsel;
 
-	if (event->header.type != PERF_RECORD_SAMPLE || !has_lists(session))
+	if (!has_lists(session))
+		return false;
+	/* The kernel writes this along with the first record that fits again, with its time. */
+	if (event->header.type == PERF_RECORD_LOST &&
+	    !evlist__parse_sample_timestamp(session->evlist, event, &join->last_loss))
+		mark_loss(join, join->last_loss);
+	if (event->header.type != PERF_RECORD_SAMPLE)
 		return false;
 	evsel = evlist__event2evsel(session->evlist, event);
 	if (!evsel || !evsel__is_held_locks(evsel))
@@ -141,13 +189,13 @@ bool held_locks__take_list(struct perf_session *session, union perf_event *event
 	perf_sample__init(&sample, /*all=*/false);
 	if (!evsel__parse_sample(evsel, event, &sample))
 		list = decode(sample.raw_data, sample.raw_size);
+	/* If that record is a list, the clock can have moved on since its sample was taken. */
+	if (list && sample.time == join->last_loss &&
+	    list_for(join, list->time, list->cpu, list->tid))
+		mark_loss(join, list->time);
 	perf_sample__exit(&sample);
 
-	bucket = list ? bucket_of(session->held_locks, list->time) : NULL;
-	if (bucket)
-		list_add_tail(&list->node, bucket);
-	else
-		free(list);
+	keep(join, list);
 	return !dump_trace;
 }
 
@@ -156,23 +204,15 @@ void held_locks__attach(struct perf_session *session, union perf_event *event,
 			struct perf_sample *sample)
 {
 	struct held_locks_join *join = session->held_locks;
-	struct list_head *bucket;
-	struct held_locks *list;
 
 	if (event->header.type != PERF_RECORD_SAMPLE || !join)
 		return;
-	bucket = has_lists(session) ? bucket_of(join, sample->time) : NULL;
-	if (bucket) {
-		list_for_each_entry(list, bucket, node) {
-			if (list->time == sample->time && list->cpu == sample->cpu &&
-			    list->tid == sample->tid) {
-				list_del(&list->node);
-				sample->held_locks = list;
-				return;
-			}
-		}
-	}
-	join->unknown++;
+	if (has_lists(session))
+		sample->held_locks = list_for(join, sample->time, sample->cpu, sample->tid);
+	if (sample->held_locks)
+		list_del(&sample->held_locks->node);
+	else
+		join->unknown++;
 }
 
 void held_locks__detach(struct perf_sample *sample)

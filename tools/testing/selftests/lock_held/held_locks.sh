@@ -116,9 +116,10 @@ stock_perf()
 
 truncated()
 {
-	local size command status
+	local half=$(($(stat -c %s perf.data) / 2)) size command status
 
-	for size in 200 $(($(stat -c %s perf.data) / 2 + 3)); do
+	# In the header, in a record, and where a mapping of the file ends.
+	for size in 200 $((half + 3)) $((half / 4096 * 4096)); do
 		head -c "$size" perf.data >cut.data
 		for command in 'script -F +held_locks' 'report --stdio -s held_lock' 'lock hold'; do
 			status=0
@@ -126,6 +127,7 @@ truncated()
 			perf $command -i cut.data >/dev/null 2>out || status=$?
 			[[ -s out && $(kill -l $status 2>/dev/null) != @(SEGV|BUS|ABRT|FPE) ]] ||
 				fail "perf $command, on $size bytes: status $status" out || return
+			((size == 200)) || has out "cut.data is truncated.* $size bytes" || return
 		done
 	done
 	tail -n 2 out
@@ -161,9 +163,6 @@ check "what cannot work is refused" without_lists
 [[ -f $module ]] || finish
 load_module
 
-# The write that runs a case holds its file system's percpu-rwsem, which hooks do not see.
-outer='([^ ,]*:percpu-rwsem:R,?|\[none\])?'
-
 in_order()
 {
 	local inner='&kmalloc-[0-9a-z-]+\+0x40:mutex,&dentry\+0x[0-9a-f]+:spinlock'
@@ -173,27 +172,6 @@ in_order()
 	perf script -i - -F held_locks < <(cat pipe.data) >out
 	cat out
 	has out "^ ${outer}test_rwsem:rwsem:R,$inner\$" && has out "^ $outer\$"
-}
-
-# perf is stopped while its small buffer overflows, with lists of three lengths.
-never_mispaired()
-{
-	local held="$outer(test_mutex:mutex|test_rwsem:.*)"
-
-	"${record[@]}" -m 1 --held-locks -e lock_held_test:point -- bash -c "
-	for round in {1..30}; do
-		kill -STOP \$PPID
-		for i in {1..9}; do
-			((i % 3 != round % 3)) || echo solo nested >$control/run
-			echo solo mutex >$control/run
-		done
-		kill -CONT \$PPID; sleep 0.05
-	done" 2>record.err
-	perf script -i perf.data -F trace,held_locks 2>script.err >out
-	sort out | uniq -c | cut -c 1-100
-	has out 'number=1 .*test_mutex' && has out 'number=. \[unknown\]' &&
-		has script.err "held locks of $(grep -c unknown out) samples are unknown" &&
-		! grep -vE "^number=(1 $held|4 $outer|. \[unknown\])\$" out
 }
 
 # rows OPTION... -- COMMAND: write perf lock hold's rows to "table".
@@ -243,7 +221,6 @@ ended_by()
 check "perf lock hold ends with its table at SIGTERM" ended_by TERM
 check "nothing goes on recording after SIGKILL" ended_by KILL
 check "a list is in order, also compressed and through a pipe" in_order
-check "lost records never pair a sample with another's list" never_mispaired
 check "-L and -Y, and how often the holder was switched out" chosen
 check "the share with waiters" awaited
 finish

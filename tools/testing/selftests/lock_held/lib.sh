@@ -10,6 +10,9 @@ module=$modules/lock_held_test.ko
 workload=$programs/lock_held/workload
 control=/sys/kernel/debug/lock_held
 
+# The write that runs a case holds its file system's percpu-rwsem, which hooks do not see.
+outer='([^ ,]*:percpu-rwsem:R,?|\[none\])?'
+
 source_option=()
 [[ ${1:-} != hooks ]] || source_option=(--lock-hooks)
 record+=("${source_option[@]}")
