@@ -155,7 +155,8 @@ asleep()
 in_cache()
 {
 	example '' 'lock_held(&shmem_inode_cache)' "$workload" 1 tmpfs hostname
-	only workload 'shmem_|inode|evict|memfd' shmem_file_write_iter
+	# The last close takes the inode's i_lock, in part from tail calls.
+	only workload 'shmem_|inode|evict|memfd|dput __fput' shmem_file_write_iter
 }
 
 contended()

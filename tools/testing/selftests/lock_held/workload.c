@@ -16,6 +16,7 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
@@ -93,16 +94,33 @@ static char *map_uncached(int fd)
 	return at;
 }
 
+static long sleeps(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_SELF, &usage);
+	return usage.ru_nvcsw;
+}
+
 /* A fault of its own lets go of mmap_lock to wait for the disk. One for /proc cannot. */
 static void read_from_disk(void)
 {
 	int fd = open("/etc/passwd", O_RDONLY), memory = open("/proc/self/mem", O_RDONLY);
 	char *at = map_uncached(fd), byte = __atomic_load_n(at, __ATOMIC_RELAXED);
+	long slept = 0;
 
+	/* A virtual disk can answer before anyone has waited for it. */
+	for (int i = 0; i < 100 && !slept; i++) {
+		munmap(at, 1);
+		at = map_uncached(fd);
+		slept = sleeps();
+		if (pread(memory, &byte, 1, (off_t)at) != 1)
+			err(1, "/proc/self/mem");
+		slept = sleeps() - slept;
+	}
 	munmap(at, 1);
-	at = map_uncached(fd);
-	if (pread(memory, &byte, 1, (off_t)at) != 1 || munmap(at, 1) || close(fd) || close(memory))
-		err(1, "/proc/self/mem");
+	close(fd);
+	close(memory);
 }
 
 /* These two spend nearly all their time under one lock: the inode's, and mmap_lock. */

@@ -288,10 +288,14 @@ static int run_waiter(const struct test_case *test)
 		return -ETIMEDOUT;
 	WARN_ON(test->lock->try());
 	point_waiting();
+	/* A mutex's spinner that has to yield its CPU is in neither queue for a moment. */
+	if (!IS_ENABLED(CONFIG_PREEMPT_RT))
+		sched_set_fifo_low(current);
 	hrtimer_start(&pulse, PULSE_NS, HRTIMER_MODE_REL_PINNED_HARD);
 	WRITE_ONCE(stage, WAITER_BLOCKS);
 	wait_for_lock(test->lock);
 	hrtimer_cancel(&pulse);
+	sched_set_normal(current, 0);
 	return 0;
 }
 
@@ -357,12 +361,21 @@ static noinline __noclone void wait_for_nothing(void)
 	barrier();
 }
 
+/* On an emulated CPU that was away, a wait can be over before the task has slept. */
+static void sleep_in(void (*wait)(void))
+{
+	unsigned long sleeps = current->nvcsw;
+
+	while (READ_ONCE(current->nvcsw) == sleeps)
+		wait();
+}
+
 static int run_sync(void)
 {
-	wait_for_rcu();
-	wait_for_rcu_trace();
-	wait_for_srcu();
-	wait_for_nothing();
+	sleep_in(wait_for_rcu);
+	sleep_in(wait_for_rcu_trace);
+	sleep_in(wait_for_srcu);
+	sleep_in(wait_for_nothing);
 	return 0;
 }
 
@@ -399,7 +412,7 @@ static int run_shares(void)
 	down_read(&test_rwsem);
 	spin_under_rwsem();
 	for (int i = 0; i < 5; i++)
-		usleep_range(5000, 6000);
+		sleep_in(wait_for_nothing);
 	up_read(&test_rwsem);
 	spin_lock(&test_spinlock);
 	spin_under_spinlock();
