@@ -124,12 +124,12 @@ assert 'st/a,b;"c"\\d\\101\té\xff' in names, names
 END
 }
 
-# perf_descriptors LIST
+# perf_descriptors LIST. Not its pipe to the workload, which it may have yet to close.
 perf_descriptors()
 {
 	# shellcheck disable=SC2016
 	perf stat -a -e page-faults,cs --shared-counters --for-each-cgroup "$1" -o new -- \
-		sh -c 'ls /proc/$PPID/fd | wc -l'
+		sh -c 'ls -l /proc/$PPID/fd | grep -- "->" | grep -vc pipe:'
 }
 
 few_descriptors()

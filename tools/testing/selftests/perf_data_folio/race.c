@@ -3,6 +3,7 @@
  * usage: race [SECONDS]
  * Sample memory while other threads split, collapse, migrate and unmap it. Each
  * sample must be one that this memory can give, and the kernel's log must stay clean.
+ * A slow machine gets up to OVERTIME seconds more to go through every state.
  */
 #define _GNU_SOURCE
 #include <pthread.h>
@@ -12,7 +13,8 @@
 #include "memory.h"
 #include "sampler.h"
 
-#define WATCHED	(HUGE / 2 + 5 * SMALL)
+#define WATCHED		(HUGE / 2 + 5 * SMALL)
+#define OVERTIME	120
 
 static char *memory;
 static bool done;
@@ -76,10 +78,20 @@ static void *repeat(void *arg)
 	struct job *job = arg;
 
 	while (!__atomic_load_n(&done, __ATOMIC_RELAXED)) {
-		job->successes += job->run();
+		__atomic_fetch_add(&job->successes, job->run(), __ATOMIC_RELAXED);
 		usleep(rand() % 20000);
 	}
 	return NULL;
+}
+
+static bool every_job_worked(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++) {
+		if (!__atomic_load_n(&jobs[i].successes, __ATOMIC_RELAXED) &&
+		    (have_thp || !jobs[i].needs_thp))
+			return false;
+	}
+	return true;
 }
 
 static bool possible(const struct sample *sample)
@@ -104,10 +116,10 @@ static bool possible(const struct sample *sample)
 int main(int argc, char **argv)
 {
 	long wrong = 0, unknown = 0, small = 0, contiguous = 0, huge = 0, total = 0;
-	time_t end = time(NULL) + (argc > 1 ? atoi(argv[1]) : 10);
 	int zero = open("/dev/zero", O_RDONLY);
 	struct sampler samplers[3];
-	bool busy = true;
+	bool changed = false;
+	time_t end;
 
 	ksft_print_header();
 	if (geteuid() || getpagesize() != SMALL || !kernel_samples_folios())
@@ -122,7 +134,8 @@ int main(int argc, char **argv)
 	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++)
 		pthread_create(&jobs[i].thread, NULL, repeat, &jobs[i]);
 
-	while (time(NULL) < end) {
+	end = time(NULL) + (argc > 1 ? atoi(argv[1]) : 10);
+	while (time(NULL) < end + (changed ? 0 : OVERTIME)) {
 		struct sample sample;
 
 		/* The kernel's own store is sampled in NMI context. */
@@ -147,18 +160,17 @@ int main(int argc, char **argv)
 				small += size == SMALL;
 			}
 		}
+		changed = every_job_worked() && small && (!have_thp || (huge && contiguous));
 	}
 
 	__atomic_store_n(&done, true, __ATOMIC_RELAXED);
 	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++) {
 		pthread_join(jobs[i].thread, NULL);
 		ksft_print_msg("%s: %ld times\n", jobs[i].name, jobs[i].successes);
-		busy &= jobs[i].successes || (jobs[i].needs_thp && !have_thp);
 	}
 	ksft_print_msg("%ld samples: %ld huge, %ld contiguous, %ld small, %ld unknown\n", total,
 		       huge, contiguous, small, unknown);
-	ksft_test_result(busy && small && (!have_thp || (huge && contiguous)),
-			 "the memory changed under the samples\n");
+	ksft_test_result(changed, "the memory changed under the samples\n");
 	ksft_test_result(!wrong, "every sample is possible\n");
 	ksft_finished();
 }
