@@ -32,6 +32,7 @@
  * struct held_locks_join - the state of one session
  * @nr_evsels: how many it had when @recorded was worked out; a pipe brings them late
  * @recorded: one of them has lists
+ * @overwrites: one of them was recorded with --overwrite
  * @required: the user asked to see them
  * @last_loss: the time of the latest PERF_RECORD_LOST in the file
  * @unknown: samples that found no list
@@ -40,6 +41,7 @@
 struct held_locks_join {
 	int nr_evsels;
 	bool recorded;
+	bool overwrites;
 	bool required;
 	u64 last_loss;
 	u64 unknown;
@@ -61,8 +63,10 @@ static bool has_lists(struct perf_session *session)
 
 	if (join && join->nr_evsels != session->evlist->core.nr_entries) {
 		join->nr_evsels = session->evlist->core.nr_entries;
-		evlist__for_each_entry(session->evlist, evsel)
+		evlist__for_each_entry(session->evlist, evsel) {
 			join->recorded |= evsel__is_held_locks(evsel);
+			join->overwrites |= evsel->core.attr.write_backward;
+		}
 	}
 	return join && join->recorded;
 }
@@ -129,41 +133,59 @@ static struct held_locks *decode(const void *data, size_t size)
 	return list;
 }
 
-/* Take over @list, which may be NULL. */
+/* Take over @list, which may be NULL. Marks go first, for list_for() to meet them first. */
 static void keep(struct held_locks_join *join, struct held_locks *list)
 {
 	struct list_head *bucket = list ? bucket_of(join, list->time) : NULL;
 
-	if (bucket)
-		list_add_tail(&list->node, bucket);
-	else
+	if (!bucket)
 		free(list);
+	else if (list->nr == LOSS)
+		list_add(&list->node, bucket);
+	else
+		list_add_tail(&list->node, bucket);
 }
 
-static void mark_loss(struct held_locks_join *join, u64 time)
+static void mark_loss(struct held_locks_join *join, u64 time, u32 cpu)
 {
 	struct held_locks *mark = malloc(sizeof(*mark));
 
 	if (mark)
-		*mark = (struct held_locks){ .time = time, .nr = LOSS };
+		*mark = (struct held_locks){ .time = time, .cpu = cpu, .nr = LOSS };
 	keep(join, mark);
 }
 
-/* The first list that waits for such a sample, unless records were lost at that time. */
+/* The kernel writes PERF_RECORD_LOST with the first record that fits again, and its time. */
+static void note_lost_record(struct perf_session *session, union perf_event *event)
+{
+	struct perf_sample sample;
+
+	perf_sample__init(&sample, /*all=*/false);
+	if (!evlist__parse_sample(session->evlist, event, &sample)) {
+		session->held_locks->last_loss = sample.time;
+		mark_loss(session->held_locks, sample.time, sample.cpu);
+	}
+	perf_sample__exit(&sample);
+}
+
+/* The first list that waits for such a sample, unless records were lost there and then. */
 static struct held_locks *list_for(struct held_locks_join *join, u64 time, u32 cpu, u32 tid)
 {
 	struct list_head *bucket = bucket_of(join, time);
-	struct held_locks *list, *first = NULL;
+	struct held_locks *list;
 
 	if (!bucket)
 		return NULL;
 	list_for_each_entry(list, bucket, node) {
-		if (list->time == time && list->nr == LOSS)
+		if (list->time != time)
+			continue;
+		/* An event that does not sample the CPU gives -1. */
+		if (list->nr == LOSS && (list->cpu == cpu || list->cpu == (u32)-1))
 			return NULL;
-		if (!first && list->time == time && list->cpu == cpu && list->tid == tid)
-			first = list;
+		if (list->cpu == cpu && list->tid == tid)
+			return list;
 	}
-	return first;
+	return NULL;
 }
 
 /* If @event, which has not been sorted yet, is a list: keep it, and return true. */
@@ -176,10 +198,8 @@ bool held_locks__take_list(struct perf_session *session, union perf_event *event
 
 	if (!has_lists(session))
 		return false;
-	/* The kernel writes this along with the first record that fits again, with its time. */
-	if (event->header.type == PERF_RECORD_LOST &&
-	    !evlist__parse_sample_timestamp(session->evlist, event, &join->last_loss))
-		mark_loss(join, join->last_loss);
+	if (event->header.type == PERF_RECORD_LOST)
+		note_lost_record(session, event);
 	if (event->header.type != PERF_RECORD_SAMPLE)
 		return false;
 	evsel = evlist__event2evsel(session->evlist, event);
@@ -189,10 +209,13 @@ bool held_locks__take_list(struct perf_session *session, union perf_event *event
 	perf_sample__init(&sample, /*all=*/false);
 	if (!evsel__parse_sample(evsel, event, &sample))
 		list = decode(sample.raw_data, sample.raw_size);
-	/* If that record is a list, the clock can have moved on since its sample was taken. */
-	if (list && sample.time == join->last_loss &&
+	/*
+	 * A second list of one time, just after a loss: the clock can have moved on before
+	 * that was reported. And a buffer that overwrites itself reports none.
+	 */
+	if (list && (sample.time == join->last_loss || join->overwrites) &&
 	    list_for(join, list->time, list->cpu, list->tid))
-		mark_loss(join, list->time);
+		mark_loss(join, list->time, list->cpu);
 	perf_sample__exit(&sample);
 
 	keep(join, list);

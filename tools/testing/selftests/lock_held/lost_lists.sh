@@ -27,9 +27,16 @@ never_mispaired()
 		! grep -vE "^number=(1 $held|4 $outer|. \[unknown\])\$" out
 }
 
-# Booted with clocksource=jiffies, the monotonic clock gives many samples one timestamp.
-if grep -q jiffies /sys/devices/system/clocksource/clocksource0/current_clocksource; then
-	check "lost records and equal timestamps never mispair a list" never_mispaired -k monotonic
+on_coarse_clock()
+{
+	never_mispaired -k monotonic || return
+	perf script -i perf.data -F time --ns 2>/dev/null | uniq -d >ties
+	has ties .
+}
+
+# Then the monotonic clock gives many samples one timestamp.
+if grep -qw clocksource=jiffies /proc/cmdline; then
+	check "lost records and equal timestamps never mispair a list" on_coarse_clock
 else
 	check "lost records never pair a sample with another's list" never_mispaired
 fi
