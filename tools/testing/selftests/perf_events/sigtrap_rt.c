@@ -115,13 +115,18 @@ static long count_of(int fd)
 	return read(fd, &count, sizeof(count)) == sizeof(count) ? count : -1;
 }
 
-static int pin(int cpu)
+static int pin_thread(pthread_t thread, int cpu)
 {
 	cpu_set_t set;
 
 	CPU_ZERO(&set);
 	CPU_SET(cpu, &set);
-	return sched_setaffinity(0, sizeof(set), &set);
+	return pthread_setaffinity_np(thread, sizeof(set), &set);
+}
+
+static int pin(int cpu)
+{
+	return pin_thread(pthread_self(), cpu);
 }
 
 static int fifo(int priority)
@@ -558,14 +563,12 @@ static bool set_online(const char *value)
 	return done;
 }
 
-static void *hit_on_cpu_1(void *unused)
+static void *hit_until_stopped(void *unused)
 {
 	long wrong = watch(0, 0) < 0;
 
-	while (!stop) {
-		pin(1);
+	while (!stop)
 		wrong += inexact_hits(20);
-	}
 	return (void *)wrong;
 }
 
@@ -575,8 +578,13 @@ TEST(exact_across_cpu_hotplug)
 
 	if (!set_online("1"))
 		SKIP(return, "needs a CPU 1 that can go offline");
-	thread = start(hit_on_cpu_1, 0);
+	thread = start(hit_until_stopped, 0);
 	for (int i = 0; i < 3; i++) {
+		/*
+		 * Not while the CPU goes down. That can leave a task on a CPU outside
+		 * its mask, and migrate_enable() then warns, with or without perf.
+		 */
+		ASSERT_EQ(pin_thread(thread, 1), 0);
 		await_signal();
 		EXPECT_TRUE(set_online("0"));
 		await_signal();
