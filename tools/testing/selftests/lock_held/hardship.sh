@@ -112,6 +112,47 @@ off_and_on()
 	wait $holder && holds 1
 }
 
+# The hog gives up after a minute, and fails, if perf waits for it.
+close_does_not_wait()
+{
+	local hog
+
+	echo hog >$control/run &
+	hog=$!
+	for _ in 1 2; do
+		point held 'lock_held(rwsem:R)'
+		run_events sh -c "$solo"
+		holds 1 || break
+	done
+	echo go >$control/run
+	wait $hog || fail "perf waited for a task that stays in the kernel" || return
+	holds 1 && wait_for grep -qx off $control/tracker
+}
+
+handed_over()
+{
+	point held 'lock_held(rwsem)'
+	run_events sh -c "echo hand-over >$control/run; echo solo cached_rwsem >$control/run"
+	holds 2 && (($(reported 'did not fit') == 0))
+}
+
+# 15 tasks hold 20 each, all at the same time.
+many_semaphores()
+{
+	cat >semaphores <<-END
+	for i in {1..15}; do
+		echo semaphores >$control/run &
+		until grep -q '^State:.D' /proc/\$!/status; do sleep 0.1; done
+	done
+	for i in {1..15}; do echo go >$control/run; done
+	wait
+	END
+	events=(--held-locks)
+	point held 'lock_held(semaphore)'
+	run_events bash semaphores
+	holds 15 && (($(perf script -F held_locks | grep -o :semaphore | wc -l) == 300))
+}
+
 sources()
 {
 	"${record[@]}" -v -e cpu-clock --filter \
@@ -156,6 +197,9 @@ check "two runs at once" two_runs
 if uses_tracker; then
 	check "the tracker goes off at kill -9, and on again, under held locks" off_and_on
 	check "the tracker needs privilege" unprivileged
+	check "closing and opening the tracker wait for no other task" close_does_not_wait
+	check "an rwsem that another task releases leaves no entry behind" handed_over
+	check "300 semaphores are held at once" many_semaphores
 fi
 check "a module is unloaded" unload
 finish

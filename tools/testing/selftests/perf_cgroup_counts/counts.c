@@ -379,6 +379,50 @@ TEST_F(cgroups, cpu_offline)
 	EXPECT_EQ(own(read_counts(self->fd), self->a), faults);
 }
 
+/* Count how often the caller reclaims for a memory cgroup. */
+static int count_own_reclaims(void)
+{
+	FILE *id = fopen("/sys/kernel/tracing/events/vmscan/mm_vmscan_memcg_reclaim_begin/id", "r");
+	struct perf_event_attr attr = { .size = sizeof(attr), .type = PERF_TYPE_TRACEPOINT };
+	bool known = id && fscanf(id, "%llu", &attr.config) == 1;
+
+	if (id)
+		fclose(id);
+	return known ? syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0) : -1;
+}
+
+/* The opener's cgroup is at its limit, but full of pages that can be reclaimed. */
+TEST_F_TIMEOUT(cgroups, mkdir_never_reclaims_for_the_opener, LONG_TEST)
+{
+	const size_t size = 16 << 20;
+	char path[64], *pages = mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	int fd, reclaims;
+	__u64 count;
+
+	if (!write_text(MOUNT, "/cgroup.subtree_control", "+memory"))
+		SKIP(return, "needs the memory controller");
+	ASSERT_TRUE(write_text(TOP, "/cgroup.subtree_control", "+memory"));
+	ASSERT_TRUE(move_to(TOP "/b", 0));
+	fd = open_four(TOP "/a", 1, NULL);
+	madvise(pages, size, MADV_NOHUGEPAGE);
+	memset(pages, 1, size);
+	ASSERT_EQ(madvise(pages, size, MADV_FREE), 0);
+	ASSERT_TRUE(move_to(MOUNT, 0));
+	ASSERT_TRUE(write_text(TOP "/b", "/memory.max", "8M"));
+
+	reclaims = count_own_reclaims();
+	if (reclaims < 0)
+		SKIP(return, "needs tracefs");
+	for (int n = 0; n < 2000; n++) {
+		snprintf(path, sizeof(path), TOP "/a/1/%d", n);
+		ASSERT_NE(make(path), 0);
+		usleep(1000);
+	}
+	ASSERT_EQ(read(reclaims, &count, sizeof(count)), sizeof(count));
+	EXPECT_EQ(count, 0);
+	EXPECT_EQ(read_counts(fd)->nr_merged, 0);
+}
+
 /* The opener has left its cgroup, whose limit is then set to nothing. */
 TEST_F_TIMEOUT(cgroups, opener_pays_and_mkdir_never_fails, LONG_TEST)
 {
@@ -443,12 +487,17 @@ TEST_F(cgroups, refusals)
 TEST_F(cgroups, uncore_is_refused)
 {
 	struct perf_event_attr attr = shared(pmu_type("test_uncore"), 0);
+	int leader = open_event(shared(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK), NULL, 0, -1);
 
 	if (pmu_type("test_uncore") < 0)
 		SKIP(return, "needs narrow_pmu.ko");
 	EXPECT_EQ(open_event(attr, NULL, 0, -1), -EINVAL);
 	attr.read_format = 0;
 	EXPECT_GE(open_event(attr, NULL, 0, -1), 0);
+
+	/* As an ordinary member, it would take the leader along to another CPU at hotplug. */
+	ASSERT_GE(leader, 0);
+	EXPECT_EQ(open_event(attr, NULL, 0, leader), -EINVAL);
 }
 
 /* Three events on two counters that tick every 1024 ns, with an NMI after each reading. */

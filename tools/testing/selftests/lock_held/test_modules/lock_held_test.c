@@ -16,6 +16,9 @@
  *   sync        wait for each kind of grace period
  *   shares      spin under three locks for 1, 3 and 6 tenths of a while
  *   pause, go   see run_pause()
+ *   hand-over   see run_hand_over()
+ *   hog         stay in the kernel, without sleeping, until a "go"
+ *   semaphores  point_held() under semaphores of the caller's own, and wait for a "go"
  *
  * lock_held/cases and lock_held/solos list those. All of this runs in the writer's
  * process context, but for beat(). Holder and waiter meet through @stage, and the
@@ -45,6 +48,7 @@
 #define PATIENCE	(60 * HZ)
 #define DEEP		40
 #define CHURNS		600
+#define SEMAPHORES	20
 
 static DEFINE_MUTEX(test_mutex);
 static DEFINE_MUTEX(outer_mutex);
@@ -437,6 +441,72 @@ static int run_pause(void)
 	return 0;
 }
 
+/* With the annotations that lockdep needs, which the tracker does not see. */
+static long plain_up_read(void *sem)
+{
+	rwsem_acquire_read(&((struct rw_semaphore *)sem)->dep_map, 0, 1, _THIS_IP_);
+	up_read(sem);
+	return 0;
+}
+
+/*
+ * Take one rwsem many times over, and then many rwsems, for a worker to release with
+ * a plain up_read(), as OpenZFS does. Then show that nothing of that is left.
+ */
+static int run_hand_over(void)
+{
+	static struct several others[DEEP];
+
+	for (int i = 0; i < 2 * DEEP; i++) {
+		struct rw_semaphore *sem = i < DEEP ? &test_rwsem : &others[i - DEEP].rwsem;
+
+		if (i >= DEEP)
+			init_rwsem(sem);
+		down_read(sem);
+		rwsem_release(&sem->dep_map, _THIS_IP_);
+		work_on_cpu(0, plain_up_read, sem);
+		point_released();
+	}
+	down_write(&test_rwsem);
+	downgrade_write(&test_rwsem);
+	point_held();
+	up_read(&test_rwsem);
+	point_released();
+	return 0;
+}
+
+/* Until this returns, no grace period of RCU Tasks ends. */
+static int run_hog(void)
+{
+	unsigned long deadline = jiffies + PATIENCE;
+
+	while (!try_wait_for_completion(&go)) {
+		if (time_after(jiffies, deadline))
+			return -ETIMEDOUT;
+		cond_resched();
+	}
+	return 0;
+}
+
+static int run_semaphores(void)
+{
+	struct semaphore *own = kcalloc(SEMAPHORES, sizeof(*own), GFP_KERNEL);
+
+	if (!own)
+		return -ENOMEM;
+	for (int i = 0; i < SEMAPHORES; i++) {
+		sema_init(&own[i], 1);
+		down(&own[i]);
+	}
+	point_held();
+	wait_for_completion_timeout(&go, PATIENCE);
+	for (int i = 0; i < SEMAPHORES; i++)
+		up(&own[i]);
+	point_released();
+	kfree(own);
+	return 0;
+}
+
 static int run_go(void)
 {
 	complete(&go);
@@ -448,6 +518,8 @@ static int run_line(const char *line)
 	static const struct { const char *name; int (*run)(void); } commands[] = {
 		{ "deep", run_deep }, { "sync", run_sync }, { "shares", run_shares },
 		{ "pause", run_pause }, { "go", run_go }, { "churn", run_churn },
+		{ "hand-over", run_hand_over }, { "hog", run_hog },
+		{ "semaphores", run_semaphores },
 	};
 	const char *name = line + strlen("hold ");
 
