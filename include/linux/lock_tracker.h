@@ -41,15 +41,18 @@ enum lock_hold {
 #include <linux/jump_label.h>
 
 #define LOCK_TRACKER_DEPTH	31
+#define LOCK_TRACKER_LOOSE	32
 
 /**
  * struct lock_tracker_list - the locks that a task, and interrupts on top of it, hold
  * @depth: how many of @entries are in use
  * @entries: outermost first, and 0 from @depth on
+ * @loose: links to the holds that another task may end; see lock_tracker_loose.c
  */
 struct lock_tracker_list {
 	unsigned long depth;
 	unsigned long entries[LOCK_TRACKER_DEPTH];
+	u16 loose[LOCK_TRACKER_LOOSE];
 };
 
 /*
@@ -72,6 +75,8 @@ DECLARE_STATIC_KEY_FALSE(lock_tracker_releases);
 
 __lock_tracker_abi void __lock_tracker_acquire(unsigned long entry);
 __lock_tracker_abi void __lock_tracker_release(unsigned long entry);
+__lock_tracker_abi void __lock_tracker_acquire_rwsem(unsigned long entry);
+__lock_tracker_abi void __lock_tracker_release_rwsem(unsigned long entry);
 void __lock_tracker_convert(unsigned long from, unsigned long to);
 void __lock_tracker_acquire_loose(unsigned long entry);
 void __lock_tracker_release_loose(unsigned long entry);
@@ -87,12 +92,20 @@ do {									\
 		__lock_tracker_##function(__VA_ARGS__);			\
 } while (0)
 
-#define lock_tracker_fast_call(function, lock, hold)				\
+#define __lock_tracker_fast_call(function, lock, hold)				\
 do {										\
 	if (__builtin_constant_p(hold))						\
-		arch_lock_tracker_call(__lock_tracker_##function, lock, hold);	\
+		arch_lock_tracker_call(function, lock, hold);			\
 	else									\
-		__lock_tracker_##function(lock_tracker_entry(lock, hold));	\
+		function(lock_tracker_entry(lock, hold));			\
+} while (0)
+
+#define lock_tracker_fast_call(function, lock, hold)					\
+do {											\
+	if (((hold) & ~HOLD_READ) == HOLD_RWSEM)					\
+		__lock_tracker_fast_call(__lock_tracker_##function##_rwsem, lock, hold);	\
+	else										\
+		__lock_tracker_fast_call(__lock_tracker_##function, lock, hold);	\
 } while (0)
 
 #else /* !CONFIG_LOCK_TRACKER */

@@ -200,6 +200,7 @@ static int create_table(struct perf_event *leader, struct cgroup_subsys_state *t
 #ifdef CONFIG_MEMCG
 	table->objcg = get_obj_cgroup_from_current();
 #endif
+	perf_cgroup_rows_init(table);
 	leader->cgroup_table = table;
 
 	perf_cgroup_rows_reserve(table, &spare, READ_ONCE(top->nr_descendants) + 2, table->width);
@@ -229,6 +230,13 @@ static int share_table(struct perf_event *event, struct cgroup_subsys_state *top
 	return 0;
 }
 
+/* An uncore PMU moves its groups to another CPU at hotplug, and a table cannot follow. */
+static bool can_change_cpu(struct perf_event *event)
+{
+	return event->pmu->task_ctx_nr == perf_invalid_context ||
+	       event->pmu->scope != PERF_PMU_SCOPE_NONE;
+}
+
 /**
  * perf_cgroup_counts_init - give a new event with PERF_FORMAT_CGROUPS its table
  * @event: whose PMU has accepted it
@@ -245,8 +253,7 @@ int perf_cgroup_counts_init(struct perf_event *event, int cgroup_fd)
 	int err;
 
 	if (is_sampling_event(event) || event->attach_state & PERF_ATTACH_TASK ||
-	    event->attr.inherit || event->pmu->task_ctx_nr == perf_invalid_context ||
-	    event->attr.read_format & ~formats)
+	    event->attr.inherit || can_change_cpu(event) || event->attr.read_format & ~formats)
 		return -EINVAL;
 
 	/* The core checks this too, but only after all the rows would have been made. */
@@ -288,7 +295,7 @@ static void start_table(void *info)
 
 /**
  * perf_cgroup_counts_join - start charging an event that is about to be installed
- * @event: any event; nothing is done unless it has PERF_FORMAT_CGROUPS
+ * @event: any event; one without PERF_FORMAT_CGROUPS is only checked against its leader
  * @ctx: its context
  *
  * Context: preemptible, under ctx->mutex, which keeps the CPU online.
@@ -301,7 +308,7 @@ int perf_cgroup_counts_join(struct perf_event *event, struct perf_event_context 
 	int err;
 
 	if (!table)
-		return 0;
+		return event->group_leader->cgroup_table && can_change_cpu(event) ? -EINVAL : 0;
 	if (event->group_leader == event) {
 		guard(mutex)(&perf_cgroup_counts_mutex);
 		table->ctx = ctx;
@@ -342,12 +349,14 @@ void perf_cgroup_counts_free(struct perf_event *event)
 	if (!table)
 		return;
 
-	guard(mutex)(&perf_cgroup_counts_mutex);
-	table->users--;
-	if (!hlist_unhashed(&table->cpu_node))
-		perf_cgroup_table_charge(table, leave, event);
-	if (table->users)
-		return;
+	scoped_guard(mutex, &perf_cgroup_counts_mutex) {
+		table->users--;
+		if (!hlist_unhashed(&table->cpu_node))
+			perf_cgroup_table_charge(table, leave, event);
+		if (table->users)
+			return;
+		list_del(&table->node);
+	}
 	perf_cgroup_rows_destroy(table);
 	obj_cgroup_put(table->objcg);
 	kfree(table);

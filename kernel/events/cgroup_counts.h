@@ -74,7 +74,9 @@ struct cgroup_row {
  * @width: the cells that each row has room for
  * @users: the events that point here
  * @cpu: the events'
- * @objcg: the opener's, which pays for the memory
+ * @objcg: the opener's, which pays for the rows
+ * @spare: rows for the cgroups that are made while the opener is at its limit
+ * @refill: allocates those, with reclaim and with no mutex held
  *
  * The fields down to @charged are written under ctx->lock. All but @running,
  * @charged and the live bank also need the mutex, which alone covers the rest.
@@ -101,6 +103,8 @@ struct perf_cgroup_table {
 	unsigned int users;
 	int cpu;
 	struct obj_cgroup *objcg;
+	struct list_head spare;
+	struct work_struct refill;
 };
 
 extern struct mutex perf_cgroup_counts_mutex;
@@ -136,6 +140,7 @@ typedef void (*table_func)(struct perf_cgroup_table *table, void *data);
 
 void perf_cgroup_table_charge(struct perf_cgroup_table *table, table_func then, void *data);
 
+void perf_cgroup_rows_init(struct perf_cgroup_table *table);
 void perf_cgroup_rows_reserve(struct perf_cgroup_table *table, struct list_head *spare,
 			      unsigned int nr, unsigned int width);
 void perf_cgroup_rows_free(struct list_head *rows);

@@ -11,35 +11,46 @@
 #include "cgroup_counts.h"
 
 #define MIN_SLOTS	64
+#define SPARE_ROWS	32
 
 static LIST_HEAD(all_tables);
 
-/* The opener pays. At its limit this fails, and does not kill anything in a mkdir. */
-static void *table_alloc(struct perf_cgroup_table *table, size_t size)
+/*
+ * Add up to @nr rows to @rows. The opener pays. At its limit this fails, and kills
+ * nothing. A mkdir waits for the mutex, so under that @gfp must not allow reclaim.
+ */
+static void alloc_rows(struct perf_cgroup_table *table, struct list_head *rows, unsigned int nr,
+		       unsigned int width, gfp_t gfp)
 {
 	struct mem_cgroup *memcg = table->objcg ? get_mem_cgroup_from_objcg(table->objcg) : NULL;
 	struct mem_cgroup *old = set_active_memcg(memcg);
-	gfp_t gfp = (memcg ? GFP_KERNEL_ACCOUNT : GFP_KERNEL) | __GFP_RETRY_MAYFAIL | __GFP_NOWARN;
-	void *memory = kvzalloc_node(size, gfp, cpu_to_node(table->cpu));
+	struct cgroup_row *row;
 
+	gfp |= __GFP_NOWARN | (memcg ? __GFP_ACCOUNT : 0);
+	while (nr--) {
+		row = kzalloc_node(struct_size(row, cells, width), gfp, cpu_to_node(table->cpu));
+		if (!row)
+			break;
+		list_add(&row->node, rows);
+		cond_resched();
+	}
 	set_active_memcg(old);
 	mem_cgroup_put(memcg);
-	return memory;
 }
 
-/*
- * Add up to @nr rows to @spare. Call it with no mutex for most of the rows that will
- * be needed: an opener that is over memory.high sleeps here, and no mkdir should.
- */
+/* Not charged, as that could fail only after reclaim. It is 8 bytes for a cgroup. */
+static struct cgroup_row **alloc_slots(struct perf_cgroup_table *table, unsigned int nr)
+{
+	return kvcalloc_node(nr, sizeof(*table->slots), GFP_KERNEL | __GFP_NOWARN,
+			     cpu_to_node(table->cpu));
+}
+
+/* Add up to @nr rows to @spare. With no mutex held, as this reclaims the opener's memory. */
 void perf_cgroup_rows_reserve(struct perf_cgroup_table *table, struct list_head *spare,
 			      unsigned int nr, unsigned int width)
 {
-	struct cgroup_row *row;
-
-	while (nr-- && (row = table_alloc(table, struct_size(row, cells, width)))) {
-		list_add(&row->node, spare);
-		cond_resched();
-	}
+	lockdep_assert_not_held(&perf_cgroup_counts_mutex);
+	alloc_rows(table, spare, nr, width, GFP_KERNEL | __GFP_RETRY_MAYFAIL);
 }
 
 /* Needs no mutex, as nothing else has @rows. */
@@ -48,9 +59,39 @@ void perf_cgroup_rows_free(struct list_head *rows)
 	struct cgroup_row *row, *next;
 
 	list_for_each_entry_safe(row, next, rows, node) {
-		kvfree(row);
+		kfree(row);
 		cond_resched();
 	}
+}
+
+/* In a worker, with no mutex held. The table is freed only after this is cancelled. */
+static void refill_spare_rows(struct work_struct *work)
+{
+	struct perf_cgroup_table *table = container_of(work, struct perf_cgroup_table, refill);
+	unsigned int nr, width;
+	LIST_HEAD(rows);
+
+	scoped_guard(mutex, &perf_cgroup_counts_mutex) {
+		nr = SPARE_ROWS - list_count_nodes(&table->spare);
+		width = table->width;
+	}
+	perf_cgroup_rows_reserve(table, &rows, nr, width);
+	scoped_guard(mutex, &perf_cgroup_counts_mutex) {
+		/* If the rows have been widened meanwhile, this has been queued again. */
+		if (width == table->width)
+			list_splice_init(&rows, &table->spare);
+	}
+	perf_cgroup_rows_free(&rows);
+}
+
+/* Needs no mutex, as nothing else has @table yet. */
+void perf_cgroup_rows_init(struct perf_cgroup_table *table)
+{
+	INIT_LIST_HEAD(&table->node);
+	INIT_LIST_HEAD(&table->live);
+	INIT_LIST_HEAD(&table->removed);
+	INIT_LIST_HEAD(&table->spare);
+	INIT_WORK(&table->refill, refill_spare_rows);
 }
 
 /* The lock that keeps switches out. Until the leader joins there are none to keep out. */
@@ -68,7 +109,7 @@ static int make_slot(struct perf_cgroup_table *table, unsigned int id)
 
 	if (id < table->nr_slots)
 		return 0;
-	slots = table_alloc(table, array_size(nr, sizeof(*slots)));
+	slots = alloc_slots(table, nr);
 	if (!slots)
 		return -ENOMEM;
 	if (table->slots)
@@ -94,7 +135,12 @@ static struct cgroup_row *add_row(struct perf_cgroup_table *table, u64 id,
 {
 	struct cgroup_row *row;
 
-	perf_cgroup_rows_reserve(table, spare, list_empty(spare), table->width);
+	if (list_empty(spare))
+		alloc_rows(table, spare, 1, table->width, GFP_NOWAIT);
+	if (list_empty(spare)) {
+		spare = &table->spare;
+		queue_work(system_unbound_wq, &table->refill);
+	}
 	row = list_first_entry_or_null(spare, struct cgroup_row, node);
 	if (row) {
 		row->id = id;
@@ -127,10 +173,6 @@ int perf_cgroup_rows_create(struct perf_cgroup_table *table, struct cgroup_subsy
 {
 	struct cgroup_subsys_state *root = top, *css;
 
-	INIT_LIST_HEAD(&table->node);
-	INIT_LIST_HEAD(&table->live);
-	INIT_LIST_HEAD(&table->removed);
-
 	if (!(top->flags & CSS_ONLINE))
 		return -ENOENT;
 	while (root->parent)
@@ -150,12 +192,15 @@ int perf_cgroup_rows_create(struct perf_cgroup_table *table, struct cgroup_subsy
 		cond_resched();
 	}
 	list_add(&table->node, &all_tables);
+	queue_work(system_unbound_wq, &table->refill);
 	return 0;
 }
 
+/* With no mutex held. Neither an event nor a mkdir can find @table any more. */
 void perf_cgroup_rows_destroy(struct perf_cgroup_table *table)
 {
-	list_del(&table->node);
+	cancel_work_sync(&table->refill);
+	perf_cgroup_rows_free(&table->spare);
 	perf_cgroup_rows_free(&table->live);
 	perf_cgroup_rows_free(&table->removed);
 	kvfree(table->slots);
@@ -174,7 +219,7 @@ void perf_cgroup_rows_fold_oldest(struct perf_cgroup_table *table)
 	row->parent->flags |= row->flags & PERF_CGROUP_ROW_MERGED;
 	list_del(&row->node);
 	table->nr_removed--;
-	kvfree(row);
+	kfree(row);
 }
 
 /* Put @wider in the place of @row in its list, and @row on @old. Not its cells yet. */
@@ -211,11 +256,11 @@ int perf_cgroup_rows_widen(struct perf_cgroup_table *table, struct list_head *sp
 	struct cgroup_row **slots, *row, *next;
 	LIST_HEAD(old);
 
-	perf_cgroup_rows_reserve(table, spare, needed - min(needed, list_count_nodes(spare)),
-				 table->width + 1);
+	alloc_rows(table, spare, needed - min(needed, list_count_nodes(spare)), table->width + 1,
+		   GFP_NOWAIT);
 	if (list_count_nodes(spare) < needed)
 		return -ENOMEM;
-	slots = table_alloc(table, array_size(table->nr_slots, sizeof(*slots)));
+	slots = alloc_slots(table, table->nr_slots);
 	if (!slots)
 		return -ENOMEM;
 
@@ -237,6 +282,8 @@ int perf_cgroup_rows_widen(struct perf_cgroup_table *table, struct list_head *sp
 		}
 	}
 	table->width++;
+	list_splice_init(&table->spare, &old);
+	queue_work(system_unbound_wq, &table->refill);
 	perf_cgroup_rows_free(&old);
 	kvfree(slots);
 	return 0;

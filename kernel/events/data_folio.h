@@ -88,9 +88,10 @@ static noinline u64 perf_folio_of_kernel_pfn(unsigned long pfn)
 	return perf_folio_of_page(pfn_to_page(pfn), false);
 }
 
+/* The walk ignores the top bits, so a non-canonical address can lead into the kernel too. */
 static __always_inline bool perf_is_kernel_address(unsigned long addr)
 {
-	return unlikely((long)addr < 0);
+	return unlikely(addr >= TASK_SIZE_MAX);
 }
 
 /* An entry in user space that is not special has a struct page. */

@@ -8,11 +8,11 @@
  * on, so they leave the list as they found it. A reader is an interrupt too. In
  * the middle of a change it may find an entry that is 0, or one entry twice.
  *
- * Loose holds break that rule, so they are in a table of their own.
+ * A hold that another task may end breaks that rule. It is called a loose hold, and
+ * is kept by lock_tracker_loose.c.
  *
  * Unless it says otherwise, a function here runs in any context, under any lock.
  */
-#include <linux/atomic.h>
 #include <linux/export.h>
 #include <linux/lock_tracker.h>
 #include <linux/percpu.h>
@@ -22,7 +22,10 @@
 
 #include "lock_tracker.h"
 
-#define HOLD_MASK	(2UL * HOLD_READ - 1)
+#define HOLD_MASK	(BIT(LOCK_TRACKER_HOLD_BITS) - 1)
+#define NR_MARKS	1024
+/* From this depth on, taking an rwsem first drops the entries that others have ended. */
+#define SWEEP_DEPTH	(LOCK_TRACKER_DEPTH / 2)
 
 DEFINE_STATIC_KEY_FALSE(lock_tracker_acquires);
 EXPORT_SYMBOL(lock_tracker_acquires);
@@ -31,53 +34,61 @@ EXPORT_SYMBOL(lock_tracker_releases);
 
 static DEFINE_PER_CPU(unsigned long, overflows);
 
-/**
- * struct loose_hold - a hold that any context may end
- * @entry: as in a list, or 0 while the slot is not valid; taken away by cmpxchg
- * @task: the holder, or NULL while the slot is free; claimed by cmpxchg
- * @depth: that of the holder's list at the time, which puts the hold in its place
+/*
+ * Some code, such as OpenZFS, releases an rwsem from another task than the one that
+ * took it, without saying so. The releaser cannot edit the taker's list. It marks
+ * the lock instead, by a hash of its address. From then on, no list is believed about
+ * a marked rwsem, and new holds on it are loose ones. A hold from before the tracker
+ * was on leaves a mark too, which costs time, and the holds that others have on the
+ * lock at that moment. Marks stay until the tracker is off.
  */
-struct loose_hold {
-	unsigned long entry;
-	struct task_struct *task;
-	unsigned long depth;
-};
+static bool marks[NR_MARKS] __read_mostly;
+/* Every acquisition is seen, so it means something if a release finds no entry. */
+static bool marking __read_mostly;
 
-static struct loose_hold loose_holds[LOCK_TRACKER_LOOSE];
-/* The slots that were ever claimed. Searches end there. */
-static atomic_t nr_loose;
-
-#define for_each_loose_hold(hold) \
-	for (struct loose_hold *hold = loose_holds; \
-	     hold < loose_holds + atomic_read(&nr_loose); hold++)
-
-static __always_inline void list_push(struct lock_tracker_list *list, unsigned long entry)
+static __always_inline bool *mark_of(unsigned long entry)
 {
-	unsigned long depth = READ_ONCE(list->depth);
+	return &marks[(entry >> (LOCK_TRACKER_SHIFT + 6)) % NR_MARKS];
+}
 
-	if (unlikely(depth >= LOCK_TRACKER_DEPTH)) {
-		this_cpu_inc(overflows);
-		return;
-	}
+static bool is_marked_rwsem(unsigned long entry)
+{
+	return (entry & HOLD_MASK & ~HOLD_READ) == HOLD_RWSEM && READ_ONCE(*mark_of(entry));
+}
+
+static __always_inline void list_push_at(struct lock_tracker_list *list, unsigned long depth,
+					 unsigned long entry)
+{
 	/* In this order, or an interrupt would use the same slot. */
 	WRITE_ONCE(list->depth, depth + 1);
 	WRITE_ONCE(list->entries[depth], entry);
 }
 
-/* A lock that is not listed was taken before the tracker was on, or did not fit. */
-static __always_inline void list_remove(struct lock_tracker_list *list, unsigned long entry)
+static __always_inline void list_push(struct lock_tracker_list *list, unsigned long entry)
+{
+	unsigned long depth = READ_ONCE(list->depth);
+
+	if (unlikely(depth >= LOCK_TRACKER_DEPTH))
+		this_cpu_inc(overflows);
+	else
+		list_push_at(list, depth, entry);
+}
+
+/* Return false if the lock is not listed: it was taken too early, or did not fit. */
+static __always_inline bool list_remove(struct lock_tracker_list *list, unsigned long entry)
 {
 	long i = READ_ONCE(list->depth);
 
 	do {
 		if (unlikely(--i < 0))
-			return;
+			return false;
 	} while (unlikely(READ_ONCE(list->entries[i]) != entry));
 
 	while (unlikely(++i < READ_ONCE(list->depth)))
 		WRITE_ONCE(list->entries[i - 1], READ_ONCE(list->entries[i]));
 	WRITE_ONCE(list->entries[i - 1], 0);
 	WRITE_ONCE(list->depth, i - 1);
+	return true;
 }
 
 __lock_tracker_abi void __lock_tracker_acquire(unsigned long entry)
@@ -92,7 +103,68 @@ __lock_tracker_abi void __lock_tracker_release(unsigned long entry)
 }
 EXPORT_SYMBOL(__lock_tracker_release);
 
-/* Preemption is off, so lock_tracker_off() waits for these however long they spin. */
+void __lock_tracker_acquire_loose(unsigned long entry)
+{
+	if (!loose_hold_add(&current->lock_tracker, entry))
+		this_cpu_inc(overflows);
+}
+EXPORT_SYMBOL(__lock_tracker_acquire_loose);
+
+void __lock_tracker_release_loose(unsigned long entry)
+{
+	loose_hold_end(&current->lock_tracker, entry);
+}
+EXPORT_SYMBOL(__lock_tracker_release_loose);
+
+static noinline __lock_tracker_abi void acquire_rwsem_slowly(unsigned long entry)
+{
+	struct lock_tracker_list *list = &current->lock_tracker;
+
+	/* An interrupt, or the scheduler, must leave the list as it found it. */
+	if (in_task() && !irqs_disabled()) {
+		for (long i = READ_ONCE(list->depth) - 1; i >= 0; i--) {
+			unsigned long listed = READ_ONCE(list->entries[i]);
+
+			if (is_marked_rwsem(listed))
+				list_remove(list, listed);
+		}
+	}
+	if (is_marked_rwsem(entry))
+		__lock_tracker_acquire_loose(entry);
+	else
+		list_push(list, entry);
+}
+
+__lock_tracker_abi void __lock_tracker_acquire_rwsem(unsigned long entry)
+{
+	struct lock_tracker_list *list = &current->lock_tracker;
+	unsigned long depth;
+
+	if (unlikely(READ_ONCE(*mark_of(entry))))
+		return acquire_rwsem_slowly(entry);
+	depth = READ_ONCE(list->depth);
+	if (unlikely(depth >= SWEEP_DEPTH))
+		return acquire_rwsem_slowly(entry);
+	list_push_at(list, depth, entry);
+}
+EXPORT_SYMBOL(__lock_tracker_acquire_rwsem);
+
+static noinline __lock_tracker_abi void release_unlisted_rwsem(unsigned long entry)
+{
+	if (is_marked_rwsem(entry))
+		__lock_tracker_release_loose(entry);
+	else if (READ_ONCE(marking))
+		WRITE_ONCE(*mark_of(entry), true);
+}
+
+__lock_tracker_abi void __lock_tracker_release_rwsem(unsigned long entry)
+{
+	if (unlikely(!list_remove(&current->lock_tracker, entry)))
+		release_unlisted_rwsem(entry);
+}
+EXPORT_SYMBOL(__lock_tracker_release_rwsem);
+
+/* Preemption is off, so a grace period waits for these however long they spin. */
 #define BUILD_TAKE(how, type, hold)						\
 void __lockfunc __lock_tracker_##how(void *lock)				\
 {										\
@@ -117,57 +189,9 @@ void __lock_tracker_convert(unsigned long from, unsigned long to)
 			return;
 		}
 	}
+	if (loose_hold_end(list, from) && lock_tracker_sees(acquires))
+		__lock_tracker_acquire_loose(to);
 }
-
-void __lock_tracker_acquire_loose(unsigned long entry)
-{
-	int own = 0;
-
-	/* One task that has many buffers in flight must not crowd out the rest. */
-	for_each_loose_hold(hold)
-		own += READ_ONCE(hold->task) == current;
-
-	for (int i = 0; own < LOCK_TRACKER_OWN_LOOSE && i < LOCK_TRACKER_LOOSE; i++) {
-		struct loose_hold *hold = &loose_holds[i];
-		int nr;
-
-		if (READ_ONCE(hold->task) || cmpxchg(&hold->task, NULL, current))
-			continue;
-		nr = atomic_read(&nr_loose);
-		while (nr <= i && !atomic_try_cmpxchg(&nr_loose, &nr, i + 1))
-			;
-		WRITE_ONCE(hold->depth, READ_ONCE(current->lock_tracker.depth));
-		/* Whoever acquires @entry sees whose it is. */
-		smp_store_release(&hold->entry, entry);
-		return;
-	}
-	this_cpu_inc(overflows);
-}
-EXPORT_SYMBOL(__lock_tracker_acquire_loose);
-
-/* End one loose hold of @task, or of anybody for NULL, that is @entry, or anything for 0. */
-static bool end_loose_hold(unsigned long entry, struct task_struct *task)
-{
-	for_each_loose_hold(hold) {
-		/* Pairs with __lock_tracker_acquire_loose(). */
-		unsigned long found = smp_load_acquire(&hold->entry);
-
-		if (!found || (entry && found != entry) || (task && READ_ONCE(hold->task) != task))
-			continue;
-		if (cmpxchg(&hold->entry, found, 0) == found) {
-			WRITE_ONCE(hold->task, NULL);
-			return true;
-		}
-	}
-	return false;
-}
-
-void __lock_tracker_release_loose(unsigned long entry)
-{
-	if (!end_loose_hold(entry, current))
-		end_loose_hold(entry, NULL);
-}
-EXPORT_SYMBOL(__lock_tracker_release_loose);
 
 /* Under the runqueue lock, which keeps @next off every other CPU. */
 void __lock_tracker_switch_to(unsigned long entry, struct task_struct *next)
@@ -179,10 +203,8 @@ void __lock_tracker_switch_to(unsigned long entry, struct task_struct *next)
 void __lock_tracker_switch_from(unsigned long entry, struct task_struct *prev)
 {
 	list_remove(&prev->lock_tracker, entry);
-	if (unlikely(READ_ONCE(prev->__state) == TASK_DEAD)) {
-		while (end_loose_hold(0, prev))
-			;
-	}
+	if (unlikely(READ_ONCE(prev->__state) == TASK_DEAD))
+		loose_holds_end_own(&prev->lock_tracker);
 }
 
 /* In fork, for a task that has not run. It has a copy of its parent's list. */
@@ -214,26 +236,22 @@ unsigned int lock_tracker_read(struct lock_tracker_hold *holds, unsigned int max
 {
 	struct lock_tracker_list *list = &current->lock_tracker;
 	unsigned long depth = READ_ONCE(list->depth);
-	unsigned int nr = 0;
-	bool loose = false;
+	unsigned long loose = 0, entry, loose_depth;
+	unsigned int nr = 0, n;
 
-	for_each_loose_hold(hold)
-		loose |= READ_ONCE(hold->task) == current;
-
+	for (n = 0; n < LOCK_TRACKER_LOOSE; n++) {
+		if (READ_ONCE(list->loose[n]))
+			__set_bit(n, &loose);
+	}
 	for (unsigned long i = 0; i <= depth; i++) {
-		for_each_loose_hold(hold) {
-			unsigned long entry;
-
-			if (!loose)
-				break;
-			/* Pairs with __lock_tracker_acquire_loose(). */
-			entry = smp_load_acquire(&hold->entry);
-			if (READ_ONCE(hold->task) == current &&
-			    min(READ_ONCE(hold->depth), depth) == i)
+		for_each_set_bit(n, &loose, LOCK_TRACKER_LOOSE) {
+			entry = loose_hold_read(list, n, &loose_depth);
+			if (min(loose_depth, depth) == i)
 				nr = put_hold(holds, nr, max, entry);
 		}
-		if (i < depth)
-			nr = put_hold(holds, nr, max, READ_ONCE(list->entries[i]));
+		entry = i < depth ? READ_ONCE(list->entries[i]) : 0;
+		if (!is_marked_rwsem(entry))
+			nr = put_hold(holds, nr, max, entry);
 	}
 	return nr;
 }
@@ -249,33 +267,74 @@ u64 lock_tracker_overflows(void)
 	return sum;
 }
 
-/* Sleeps. The caller sees to it that this and lock_tracker_off() take turns. */
+/*
+ * The three functions below sleep, but wait for no other task. The caller sees to it
+ * that they take turns.
+ *
+ * While releases are seen, every entry is true. So the tracker goes off in two steps,
+ * and can go on again at any point: first acquisitions are no longer seen, and only
+ * when all lists are empty for good, releases.
+ */
+
 void lock_tracker_on(void)
 {
 	static_branch_enable(&lock_tracker_releases);
 	static_branch_enable(&lock_tracker_acquires);
+	WRITE_ONCE(marking, true);
 }
 
-/* Sleeps. It leaves every list empty, as nothing sees the releases from here on. */
-void lock_tracker_off(void)
+void lock_tracker_stop_acquires(void)
+{
+	WRITE_ONCE(marking, false);
+	static_branch_disable(&lock_tracker_acquires);
+}
+
+/*
+ * Return whether there was anything to clear. A release that runs at the same time may
+ * bring back an entry, but only a true one, and then stores a depth that covers it.
+ */
+static bool clear_list(struct task_struct *task)
+{
+	struct lock_tracker_list *list = &task->lock_tracker;
+	bool found = xchg(&list->depth, 0);
+
+	for (int i = 0; i < LOCK_TRACKER_DEPTH; i++) {
+		if (READ_ONCE(list->entries[i])) {
+			WRITE_ONCE(list->entries[i], 0);
+			found = true;
+		}
+	}
+	return found;
+}
+
+/**
+ * lock_tracker_try_off - empty the lists, and if they were empty, stop seeing releases
+ *
+ * A task can be preempted in the tracker, but never sleeps there. So a grace period of
+ * RCU Tasks must have passed since lock_tracker_stop_acquires(), and since the last
+ * call. Then no entry is on its way into a list.
+ *
+ * Return: true if the tracker is off.
+ */
+bool lock_tracker_try_off(void)
 {
 	struct task_struct *process, *task;
+	bool found = false;
 	int cpu;
-
-	static_branch_disable(&lock_tracker_acquires);
-	static_branch_disable(&lock_tracker_releases);
-
-	/* A task can be preempted in this file, but never sleeps in it. */
-	synchronize_rcu_tasks();
 
 	rcu_read_lock();
 	for_each_process_thread(process, task)
-		lock_tracker_init_task(task);
+		found |= clear_list(task);
 	rcu_read_unlock();
 	for_each_possible_cpu(cpu) {
 		if (idle_task(cpu))
-			lock_tracker_init_task(idle_task(cpu));
+			found |= clear_list(idle_task(cpu));
 	}
-	memset(loose_holds, 0, sizeof(loose_holds));
-	atomic_set(&nr_loose, 0);
+	if (found)
+		return false;
+
+	loose_holds_end_all();
+	static_branch_disable(&lock_tracker_releases);
+	memset(marks, 0, sizeof(marks));
+	return true;
 }

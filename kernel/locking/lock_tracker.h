@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What lock_tracker.c offers to lock_tracker_perf.c. */
+/* What the lock tracker's files offer to each other. */
 #ifndef _KERNEL_LOCKING_LOCK_TRACKER_H
 #define _KERNEL_LOCKING_LOCK_TRACKER_H
 
 #include <linux/types.h>
 
-/* The loose holds that the machine has room for, and one task. */
-#define LOCK_TRACKER_LOOSE	128
-#define LOCK_TRACKER_OWN_LOOSE	32
+struct lock_tracker_list;
+
+/* The bits of an entry that are its enum lock_hold. */
+#define LOCK_TRACKER_HOLD_BITS	5
 
 /**
  * struct lock_tracker_hold - one held lock, as a BPF program gets it
@@ -19,10 +20,21 @@ struct lock_tracker_hold {
 	u64 hold;
 };
 
+/* lock_tracker.c */
 unsigned int lock_tracker_read(struct lock_tracker_hold *holds, unsigned int max);
 u64 lock_tracker_overflows(void);
 void lock_tracker_on(void);
-void lock_tracker_off(void);
+void lock_tracker_stop_acquires(void);
+bool lock_tracker_try_off(void);
+
+/* lock_tracker_loose.c */
+bool loose_hold_add(struct lock_tracker_list *list, unsigned long entry);
+bool loose_hold_end(struct lock_tracker_list *list, unsigned long entry);
+unsigned long loose_hold_read(struct lock_tracker_list *list, int i, unsigned long *depth);
+void loose_holds_end_own(struct lock_tracker_list *list);
+void loose_holds_end_all(void);
+
+/* lock_tracker_perf.c */
 int bpf_lock_tracker_read(void *holds, u32 holds__sz);
 
 #endif /* _KERNEL_LOCKING_LOCK_TRACKER_H */
