@@ -37,7 +37,7 @@ series: tree
 
 perf:
 	@scripts/setup perf
-	@scripts/tree 6.12
+	@scripts/tree 6.12 --for-perf
 	@scripts/build-perf
 
 install:

@@ -11,6 +11,9 @@ jobs=${JOBS:-$(nproc)}
 
 bases="6.12 6.1"
 flavours="rt rt-debug plain debug 6.1-rt"
+# Debian's images: its 6.12, or another series, such as stock-7.3-rt.
+stock_names='stock[-SERIES|-newest][-rt]'
+stock_pattern='^stock(-([0-9]+\.[0-9]+|newest))?(-rt)?$'
 
 # The installed perf's own directory, below PREFIX.
 perf_home=lib/perf-holdfast

@@ -11,6 +11,8 @@
 
 synced=refs/holdfast/synced
 subset=
+# Set for a tree that only has to build perf. A hunk that fails elsewhere is then left out.
+perf_only=
 
 # open_series BASE
 open_series()
@@ -94,6 +96,24 @@ stage_new_file()
 	echo "$mode $blob	$2"
 }
 
+# apply_patch FILE: to the scratch index. Where a stable release has changed the context
+# of a hunk, scripts/trim-context says how much of that may be ignored.
+apply_patch()
+{
+	local path
+
+	! in_index apply --cached --recount --allow-empty "$1" 2>/dev/null || return 0
+	while read -r path; do
+		awk -v start="diff --git a/$path b/$path" '/^diff --git/ { on = $0 == start } on' \
+			"$1" >"$scratch/hunks"
+		! in_index apply --cached --recount "$scratch/hunks" 2>/dev/null || continue
+		"$top/scripts/trim-context" <(in_index show ":$path" 2>/dev/null) <"$scratch/hunks" |
+			in_index apply --cached --recount --unidiff-zero && continue
+		[[ $perf_only && ! $path =~ ^tools/(perf|lib|include|build)/ ]] || return
+		say "  Left out of ${1##*/}: its hunks for $path, which perf does not need."
+	done < <(sed -n 's|^diff --git a/.* b/||p' "$1")
+}
+
 # Print the id of the last commit of the series as the repository has it, or of those
 # of its patches that $subset names.
 commit_series()
@@ -106,7 +126,7 @@ commit_series()
 	for name in ${subset:-$(list_patches)}; do
 		file=$patches/$name
 		[[ -f $file ]] || die "patches/$base/series lists $name, which does not exist."
-		if grep -q '^diff --git' "$file" && ! in_index apply --cached --recount "$file"; then
+		if ! apply_patch "$file"; then
 			die "patches/$base/$name does not apply to $(in_tree log -1 --format=%s base)." \
 				"The hunk that git names above expects lines that this Linux does not have." \
 				"See what it has with: git -C ${tree#"$top"/} show base:FILE" \
