@@ -230,11 +230,12 @@ static int share_table(struct perf_event *event, struct cgroup_subsys_state *top
 	return 0;
 }
 
-/* An uncore PMU moves its groups to another CPU at hotplug, and a table cannot follow. */
+/* Uncore and trace PMUs move their groups to another CPU at hotplug, and a table cannot follow. */
 static bool can_change_cpu(struct perf_event *event)
 {
 	return event->pmu->task_ctx_nr == perf_invalid_context ||
-	       event->pmu->scope != PERF_PMU_SCOPE_NONE;
+	       event->pmu->scope != PERF_PMU_SCOPE_NONE ||
+	       event->pmu->capabilities & PERF_PMU_CAP_ITRACE;
 }
 
 /**

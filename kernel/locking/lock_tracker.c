@@ -38,9 +38,11 @@ static DEFINE_PER_CPU(unsigned long, overflows);
  * Some code, such as OpenZFS, releases an rwsem from another task than the one that
  * took it, without saying so. The releaser cannot edit the taker's list. It marks
  * the lock instead, by a hash of its address. From then on, no list is believed about
- * a marked rwsem, and new holds on it are loose ones. A hold from before the tracker
- * was on leaves a mark too, which costs time, and the holds that others have on the
- * lock at that moment. Marks stay until the tracker is off.
+ * a marked rwsem, and new holds on it are loose ones. Marks stay until the tracker is off.
+ *
+ * A hold from before the tracker was on leaves a mark too. That never makes a lock
+ * count as held. It does hide the holds that are listed at that moment, and the release
+ * of such a hold ends another reader's in its place.
  */
 static bool marks[NR_MARKS] __read_mostly;
 /* Every acquisition is seen, so it means something if a release finds no entry. */
@@ -51,9 +53,14 @@ static __always_inline bool *mark_of(unsigned long entry)
 	return &marks[(entry >> (LOCK_TRACKER_SHIFT + 6)) % NR_MARKS];
 }
 
+static bool is_rwsem(unsigned long entry)
+{
+	return (entry & HOLD_MASK & ~HOLD_READ) == HOLD_RWSEM;
+}
+
 static bool is_marked_rwsem(unsigned long entry)
 {
-	return (entry & HOLD_MASK & ~HOLD_READ) == HOLD_RWSEM && READ_ONCE(*mark_of(entry));
+	return is_rwsem(entry) && READ_ONCE(*mark_of(entry));
 }
 
 static __always_inline void list_push_at(struct lock_tracker_list *list, unsigned long depth,
@@ -112,7 +119,8 @@ EXPORT_SYMBOL(__lock_tracker_acquire_loose);
 
 void __lock_tracker_release_loose(unsigned long entry)
 {
-	loose_hold_end(&current->lock_tracker, entry);
+	if (!loose_hold_end_own(&current->lock_tracker, entry))
+		loose_hold_end_any(entry);
 }
 EXPORT_SYMBOL(__lock_tracker_release_loose);
 
@@ -129,7 +137,8 @@ static noinline __lock_tracker_abi void acquire_rwsem_slowly(unsigned long entry
 				list_remove(list, listed);
 		}
 	}
-	if (is_marked_rwsem(entry))
+	/* However many are handed over at once, they leave room for other locks. */
+	if (is_marked_rwsem(entry) || READ_ONCE(list->depth) >= SWEEP_DEPTH)
 		__lock_tracker_acquire_loose(entry);
 	else
 		list_push(list, entry);
@@ -149,18 +158,20 @@ __lock_tracker_abi void __lock_tracker_acquire_rwsem(unsigned long entry)
 }
 EXPORT_SYMBOL(__lock_tracker_acquire_rwsem);
 
-static noinline __lock_tracker_abi void release_unlisted_rwsem(unsigned long entry)
+/* An entry that the caller may have for a marked rwsem proves nothing, and is left to a sweep. */
+static noinline __lock_tracker_abi void release_rwsem_slowly(unsigned long entry)
 {
-	if (is_marked_rwsem(entry))
-		__lock_tracker_release_loose(entry);
-	else if (READ_ONCE(marking))
+	if (loose_hold_end_own(&current->lock_tracker, entry))
+		return;
+	if (!READ_ONCE(*mark_of(entry)) && READ_ONCE(marking))
 		WRITE_ONCE(*mark_of(entry), true);
+	loose_hold_end_any(entry);
 }
 
 __lock_tracker_abi void __lock_tracker_release_rwsem(unsigned long entry)
 {
-	if (unlikely(!list_remove(&current->lock_tracker, entry)))
-		release_unlisted_rwsem(entry);
+	if (unlikely(READ_ONCE(*mark_of(entry)) || !list_remove(&current->lock_tracker, entry)))
+		release_rwsem_slowly(entry);
 }
 EXPORT_SYMBOL(__lock_tracker_release_rwsem);
 
@@ -183,14 +194,19 @@ void __lock_tracker_convert(unsigned long from, unsigned long to)
 {
 	struct lock_tracker_list *list = &current->lock_tracker;
 
-	for (long i = READ_ONCE(list->depth) - 1; i >= 0; i--) {
+	for (long i = READ_ONCE(list->depth) - 1; i >= 0 && !is_marked_rwsem(from); i--) {
 		if (READ_ONCE(list->entries[i]) == from) {
 			WRITE_ONCE(list->entries[i], to);
 			return;
 		}
 	}
-	if (loose_hold_end(list, from) && lock_tracker_sees(acquires))
+	if (!loose_hold_end_own(list, from)) {
+		/* Another task may have taken it. */
+		if ((from & HOLD_MASK) == HOLD_RWSEM)
+			release_rwsem_slowly(from);
+	} else if (lock_tracker_sees(acquires)) {
 		__lock_tracker_acquire_loose(to);
+	}
 }
 
 /* Under the runqueue lock, which keeps @next off every other CPU. */
@@ -204,7 +220,7 @@ void __lock_tracker_switch_from(unsigned long entry, struct task_struct *prev)
 {
 	list_remove(&prev->lock_tracker, entry);
 	if (unlikely(READ_ONCE(prev->__state) == TASK_DEAD))
-		loose_holds_end_own(&prev->lock_tracker);
+		loose_holds_end_task(&prev->lock_tracker);
 }
 
 /* In fork, for a task that has not run. It has a copy of its parent's list. */
@@ -271,16 +287,34 @@ u64 lock_tracker_overflows(void)
  * The three functions below sleep, but wait for no other task. The caller sees to it
  * that they take turns.
  *
- * While releases are seen, every entry is true. So the tracker goes off in two steps,
- * and can go on again at any point: first acquisitions are no longer seen, and only
- * when all lists are empty for good, releases.
+ * An entry stays true for as long as releases are seen. So the tracker goes off in two
+ * steps, and can go on again at any point: first acquisitions are no longer seen, and
+ * only when all lists are empty for good, releases.
  */
+
+/* Inside out, as a release that runs at the same time moves entries that way. */
+static void mark_listed_rwsems(struct task_struct *task)
+{
+	for (int i = LOCK_TRACKER_DEPTH - 1; i >= 0; i--) {
+		unsigned long entry = READ_ONCE(task->lock_tracker.entries[i]);
+
+		if (is_rwsem(entry))
+			WRITE_ONCE(*mark_of(entry), true);
+	}
+}
 
 void lock_tracker_on(void)
 {
+	struct task_struct *process, *task;
+
 	static_branch_enable(&lock_tracker_releases);
 	static_branch_enable(&lock_tracker_acquires);
-	WRITE_ONCE(marking, true);
+
+	/* Until now, another task could release an rwsem and leave no mark. */
+	smp_store_mb(marking, true);
+	guard(rcu)();
+	for_each_process_thread(process, task)
+		mark_listed_rwsems(task);
 }
 
 void lock_tracker_stop_acquires(void)

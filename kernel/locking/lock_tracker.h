@@ -29,9 +29,10 @@ bool lock_tracker_try_off(void);
 
 /* lock_tracker_loose.c */
 bool loose_hold_add(struct lock_tracker_list *list, unsigned long entry);
-bool loose_hold_end(struct lock_tracker_list *list, unsigned long entry);
+bool loose_hold_end_own(struct lock_tracker_list *list, unsigned long entry);
+void loose_hold_end_any(unsigned long entry);
 unsigned long loose_hold_read(struct lock_tracker_list *list, int i, unsigned long *depth);
-void loose_holds_end_own(struct lock_tracker_list *list);
+void loose_holds_end_task(struct lock_tracker_list *list);
 void loose_holds_end_all(void);
 
 /* lock_tracker_perf.c */

@@ -102,20 +102,25 @@ static bool end_linked(u16 *link, unsigned long entry)
 	return end_slot(&slots[to >> DEPTH_BITS], found);
 }
 
-/* End one hold that is @entry: that of @list, the current task's, or else anybody's. */
-bool loose_hold_end(struct lock_tracker_list *list, unsigned long entry)
+/* End a hold of @list, the current task's, that is @entry. Return false if it has none. */
+bool loose_hold_end_own(struct lock_tracker_list *list, unsigned long entry)
 {
 	for (int i = 0; i < LOCK_TRACKER_LOOSE; i++) {
 		if (end_linked(&list->loose[i], entry))
 			return true;
 	}
+	return false;
+}
+
+/* End one hold that is @entry, whoever's it is. */
+void loose_hold_end_any(unsigned long entry)
+{
 	for (int i = 0; i < WINDOW; i++) {
 		struct loose_slot *slot = &slots[slot_number(entry, i)];
 
 		if (READ_ONCE(slot->entry) == entry && end_slot(slot, entry))
-			return true;
+			return;
 	}
-	return false;
 }
 
 /* The entry behind link @i of @list, or 0. Set *@depth to its place in the list. */
@@ -128,7 +133,7 @@ unsigned long loose_hold_read(struct lock_tracker_list *list, int i, unsigned lo
 }
 
 /* The task of @list has died. */
-void loose_holds_end_own(struct lock_tracker_list *list)
+void loose_holds_end_task(struct lock_tracker_list *list)
 {
 	for (int i = 0; i < LOCK_TRACKER_LOOSE; i++)
 		end_linked(&list->loose[i], 0);

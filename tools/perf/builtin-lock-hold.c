@@ -35,7 +35,7 @@
 #include "util/lock-filter/lock-filter.h"
 #include "util/map.h"
 
-#define MAX_RECORD_ARGS	32
+#define MAX_RECORD_ARGS	40
 
 /* The locks that -L or -Y picks: as a filter, and as the numbers of its terms. */
 struct choice {
@@ -44,7 +44,7 @@ struct choice {
 };
 
 static struct choice locks, types;
-static const char *cpus, *pids, *tids;
+static const char *cpus, *pids, *tids, *pages;
 static unsigned int frequency = 997;
 static bool all_cpus, force_hooks;
 
@@ -115,7 +115,9 @@ static int add_event(const char **args, const char *event, const char *filter)
 /* Not on cycles: those stop in idle, and their rate is not known. */
 static int run_record(int argc, const char **argv, const char *path)
 {
-	const char * const targets[][2] = { { "-C", cpus }, { "-p", pids }, { "-t", tids } };
+	const char * const passed[][2] = {
+		{ "-C", cpus }, { "-p", pids }, { "-t", tids }, { "-m", pages },
+	};
 	const char * const fixed[] = { "record", "--held-locks", "-B", "-N", "-o", path };
 	const char **args = calloc(MAX_RECORD_ARGS + argc + 1, sizeof(*args));
 	int nr = ARRAY_SIZE(fixed);
@@ -127,10 +129,10 @@ static int run_record(int argc, const char **argv, const char *path)
 	scnprintf(clock, sizeof(clock), "cpu-clock/freq=%u/", frequency);
 	nr += add_event(args + nr, clock, "lock_held(any)");
 	nr += add_event(args + nr, "context-switches/period=1/", "lock_held(sleeping)");
-	for (size_t i = 0; i < ARRAY_SIZE(targets); i++) {
-		if (targets[i][1]) {
-			args[nr++] = targets[i][0];
-			args[nr++] = targets[i][1];
+	for (size_t i = 0; i < ARRAY_SIZE(passed); i++) {
+		if (passed[i][1]) {
+			args[nr++] = passed[i][0];
+			args[nr++] = passed[i][1];
 		}
 	}
 	if (all_cpus)
@@ -246,7 +248,7 @@ static int report(struct perf_data *data, FILE *out, int max_rows, const char *s
 		return PTR_ERR(session);
 
 	symbol_conf.allow_aliases = true;
-	err = symbol__init(&session->header.env) ?: held_locks__join(session, true) ?:
+	err = symbol__init(&session->header.env) ?: held_locks__require(session, true) ?:
 	      find_events(session->evlist) ?: perf_session__process_events(session) ?:
 	      hold_table__print(out, max_rows, separator, switch_event);
 	perf_session__delete(session);
@@ -264,6 +266,7 @@ int cmd_lock_hold(int argc, const char **argv, const struct lock_command *lock)
 	OPT_STRING('p', "pid", &pids, "pid", "Trace on existing process id"),
 	OPT_STRING(0, "tid", &tids, "tid", "Trace on existing thread id"),
 	OPT_UINTEGER('F', "freq", &frequency, "Samples per second"),
+	OPT_STRING('m', "mmap-pages", &pages, "pages", "Size of each CPU's buffer"),
 	OPT_CALLBACK('L', "lock-filter", &locks, "LOCKS", "Show only these locks", choose),
 	OPT_CALLBACK('Y', "type-filter", &types, "TYPES", "Show only these types of lock", choose),
 	OPT_INTEGER('E', "entries", &max_rows, "Show this many locks"),

@@ -95,6 +95,14 @@ static int token_of(const char *s, size_t len)
 	return token;
 }
 
+/* Does @text start with the name of a sample field, or with uid, gid or cgroup? */
+bool perf_bpf_filter__starts_with_term(const char *text)
+{
+	int token = word_length(text) ? token_of(text, word_length(text)) : 0;
+
+	return token == BFT_SAMPLE || token == BFT_SAMPLE_PATH;
+}
+
 static int parse_comparison(struct parser *p, struct perf_bpf_filter_expr *leaf)
 {
 	const char *field = p->at, *op, *value;

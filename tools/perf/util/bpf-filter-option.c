@@ -57,12 +57,13 @@ int parse_lock_hooks(const struct option *opt __maybe_unused, const char *str __
 
 static int name_length(const char *term)
 {
-	return strcspn(term, " \t\n(");
+	return strcspn(term, " \t\n(=!<>&");
 }
 
-bool filter_option__has_lock_term(const char *str)
+/* Is there a test in @str that the kernel's own filter cannot do for the tracepoint @evsel? */
+bool filter_option__needs_bpf(struct evsel *evsel, const char *str)
 {
-	return filter__find_lock_term(str);
+	return filter__find_bpf_term(evsel, str);
 }
 
 /* Refuse a lock term in a command that would not answer it. */
@@ -96,6 +97,13 @@ int filter_option__add(struct evsel *evsel, const char *str)
 	int column, err;
 	char *line;
 
+	if (evsel->core.attr.type == PERF_TYPE_TRACEPOINT && !sampling) {
+		const char *term = filter__find_bpf_term(evsel, str);
+
+		pr_err("%s has no field '%.*s'. As a test of samples, that works only in perf record and perf top.\n",
+		       evsel__name(evsel), name_length(term), term);
+		return -EINVAL;
+	}
 	if (evsel->core.attr.type == PERF_TYPE_TRACEPOINT)
 		err = filter__split(evsel, str, &error);
 	else
@@ -145,8 +153,28 @@ static int filter_every_sample(struct evsel *evsel)
 	return 0;
 }
 
-/* Call this before any output file is touched, and before the events are opened. */
-int filter_option__start(struct evlist *evlist)
+/* With :S, a sample stands for all that has been counted since the last one that was kept. */
+static int check_sample_read(struct evsel *evsel)
+{
+	if (!evsel->sample_read || list_empty(&evsel->bpf_filters))
+		return 0;
+	pr_err("%s: with :S, what is counted up to a sample that the filter drops goes to the next one that it keeps.\n"
+	       "Leave :S out, so that each event takes samples of its own.\n", evsel__name(evsel));
+	/* Without a lock term this is upstream's filter, and gets only the warning. */
+	return perf_bpf_filter__names_lock(evsel) ? -EINVAL : 0;
+}
+
+/**
+ * filter_option__start - load the filters of @evlist, and start what their lock terms need
+ * @evlist: which is not open yet
+ * @opts: of perf record, or NULL in another command
+ *
+ * This can take seconds. Call it before any output file is touched, and before the threads
+ * of a target are listed, as those that start in the meantime would be missed.
+ *
+ * Return: 0, or an error that has been reported.
+ */
+int filter_option__start(struct evlist *evlist, const struct record_opts *opts)
 {
 	struct evsel *evsel;
 	int err;
@@ -158,7 +186,8 @@ int filter_option__start(struct evlist *evlist)
 	}
 
 	evlist__for_each_entry(evlist, evsel) {
-		if (perf_bpf_filter__has_lock_term(evsel) && filter_every_sample(evsel))
+		if (check_sample_read(evsel) ||
+		    (perf_bpf_filter__has_lock_term(evsel) && filter_every_sample(evsel)))
 			return -EINVAL;
 	}
 	err = lock_tracker__start();
@@ -169,13 +198,19 @@ int filter_option__start(struct evlist *evlist)
 		    (list_empty(&evsel->bpf_filters) && !perf_bpf_filter__writes_lists(evsel)))
 			continue;
 		if (evsel->core.attr.type == PERF_TYPE_TRACEPOINT)
-			err = perf_bpf_filter__load_tracing(evsel);
+			err = perf_bpf_filter__load_tracing(evsel, opts);
 		else if (!geteuid() || perf_bpf_filter__has_lock_term(evsel))
 			err = perf_bpf_filter__load(evsel);
 	}
 	if (err)
 		filter_option__finish();
 	return err;
+}
+
+/* Call this in perf record once the events are open, and before they are enabled. */
+int filter_option__connect(struct evlist *evlist)
+{
+	return perf_bpf_filter__connect(evlist);
 }
 
 static struct strbuf report = STRBUF_INIT;
@@ -188,7 +223,12 @@ void filter_option__note_misses(struct evlist *evlist)
 	evlist__for_each_entry(evlist, evsel) {
 		unsigned long long misses = perf_bpf_filter__misses(evsel);
 
-		if (misses)
+		if (evsel->unjudged_samples)
+			strbuf_addf(&report,
+				    "%s: perf dropped %llu samples that the filter may not have seen, as this kernel\n"
+				    "  skips it while another task is preempted in it.\n",
+				    evsel__name(evsel), (unsigned long long)evsel->unjudged_samples);
+		if (misses && !perf_bpf_filter__writes_witnesses(evsel))
 			strbuf_addf(&report,
 				    "%s: the kernel dropped %llu samples without running the filter, as they\n"
 				    "  came inside a BPF program, such as a lock hook, or a BPF map call.\n",

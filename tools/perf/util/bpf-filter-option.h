@@ -9,6 +9,7 @@
 struct evlist;
 struct evsel;
 struct option;
+struct record_opts;
 
 #define OPT_LOCK_HOOKS()								\
 	OPT_CALLBACK_NOOPT(0, "lock-hooks", NULL, NULL,					\
@@ -19,12 +20,13 @@ struct option;
 
 int parse_sample_filter(const struct option *opt, const char *str, int unset);
 int parse_lock_hooks(const struct option *opt, const char *str, int unset);
-bool filter_option__has_lock_term(const char *str);
+bool filter_option__needs_bpf(struct evsel *evsel, const char *str);
 int filter_option__check_command(const char *str);
 int filter_option__check_address_filter(struct evsel *evsel, const char *str);
 int filter_option__add(struct evsel *evsel, const char *str);
 int filter_option__set_default(struct evlist *evlist);
-int filter_option__start(struct evlist *evlist);
+int filter_option__start(struct evlist *evlist, const struct record_opts *opts);
+int filter_option__connect(struct evlist *evlist);
 void filter_option__note_misses(struct evlist *evlist);
 void filter_option__finish(void);
 void filter_option__finish_at_exit(void);
@@ -39,7 +41,8 @@ static inline int parse_lock_hooks(const struct option *opt __maybe_unused,
 	return 0;
 }
 
-static inline bool filter_option__has_lock_term(const char *str __maybe_unused)
+static inline bool filter_option__needs_bpf(struct evsel *evsel __maybe_unused,
+					    const char *str __maybe_unused)
 {
 	return false;
 }
@@ -66,7 +69,13 @@ static inline int filter_option__set_default(struct evlist *evlist __maybe_unuse
 	return 0;
 }
 
-static inline int filter_option__start(struct evlist *evlist __maybe_unused)
+static inline int filter_option__start(struct evlist *evlist __maybe_unused,
+				       const struct record_opts *opts __maybe_unused)
+{
+	return 0;
+}
+
+static inline int filter_option__connect(struct evlist *evlist __maybe_unused)
 {
 	return 0;
 }

@@ -89,36 +89,57 @@ static int name_length(const char *s)
 	return len;
 }
 
-/* The first test that only the kernel can do. Both sides know "cpu", so that takes @or_cpu. */
+/* Can the kernel's filter do @test? Both sides know "cpu", which counts only with @or_cpu. */
+static bool is_field(struct evsel *evsel __maybe_unused, const char *test, bool or_cpu)
+{
+	char name[MAX_FIELD] = "";
+
+	if (name_length(test) < MAX_FIELD)
+		memcpy(name, test, name_length(test));
+#ifdef HAVE_LIBTRACEEVENT
+	if (evsel->tp_format && evsel__field(evsel, name))
+		return true;
+#endif
+	return strstarts(name, "common_") || !strcasecmp(name, "comm") || !strcmp(name, "CPU") ||
+	       (or_cpu && !strcmp(name, "cpu"));
+}
+
 static const char *find_field(struct evsel *evsel, const char *s, const char *end, bool or_cpu)
 {
 	for_each_test(test, s, end) {
-		char name[MAX_FIELD] = "";
-
-		if (name_length(test) < MAX_FIELD)
-			memcpy(name, test, name_length(test));
-		if (strstarts(name, "common_") || !strcasecmp(name, "comm") ||
-		    !strcmp(name, "CPU") || (or_cpu && !strcmp(name, "cpu")))
+		if (is_field(evsel, test, or_cpu))
 			return test;
-#ifdef HAVE_LIBTRACEEVENT
-		if (evsel->tp_format && evsel__field(evsel, name))
-			return test;
-#endif
 	}
 	return NULL;
+}
+
+static const char *find_bpf_term(struct evsel *evsel, const char *s, const char *end)
+{
+	for_each_test(test, s, end) {
+		if (is_lock_term(test) ||
+		    (!is_field(evsel, test, true) && perf_bpf_filter__starts_with_term(test)))
+			return test;
+	}
+	return NULL;
+}
+
+/* The first test in @text that only a BPF program can do for the tracepoint @evsel, or NULL. */
+const char *filter__find_bpf_term(struct evsel *evsel, const char *text)
+{
+	return find_bpf_term(evsel, text, text + strlen(text));
 }
 
 /* Give a part that has no "and" at its top to one side. */
 static int add_part(struct evsel *evsel, const char *s, const char *end, struct filter_error *error)
 {
-	const char *lock = find_lock_term_in(s, end), *field = find_field(evsel, s, end, !lock);
+	const char *bpf = find_bpf_term(evsel, s, end), *field = find_field(evsel, s, end, !bpf);
 	char *text;
 	int err;
 
-	if (lock && field)
+	if (bpf && field)
 		return filter_error__set(error, field,
-					 "the kernel tests the field '%.*s' and a BPF program the lock, and a sample must pass both, so || or ! cannot span them; record the event twice, with a filter each",
-					 name_length(field), field);
+					 "the kernel tests the field '%.*s' and a BPF program '%.*s', and a sample must pass both, so || or ! cannot span them; record the event twice, with a filter each",
+					 name_length(field), field, name_length(bpf), bpf);
 	text = strndup(s, end - s);
 	if (!text || (field && evsel__append_tp_filter(evsel, text))) {
 		free(text);
@@ -155,7 +176,7 @@ static int split(struct evsel *evsel, const char *s, const char *end, int depth,
 }
 
 /**
- * filter__split - add a filter that has a lock term to a tracepoint event
+ * filter__split - add a filter that needs BPF to a tracepoint event
  * @evsel: the event
  * @text: the filter
  * @error: filled in on failure

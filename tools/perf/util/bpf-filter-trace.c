@@ -5,8 +5,11 @@
  * only go on the tracepoint itself, and then decides for all who listen.
  */
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
+#include <api/fs/tracing_path.h>
 #include <bpf/bpf.h>
 #include <linux/filter.h>
 #include <linux/kernel.h>
@@ -17,8 +20,10 @@
 #include "util/debug.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
+#include "util/record.h"
 #include "util/bpf-filter.h"
 #include "util/bpf-filter-load.h"
+#include "util/lock-filter/lock-filter.h"
 
 /* The events that keep our programs on their tracepoints. */
 static int *anchors;
@@ -36,7 +41,7 @@ static int open_anchor(struct evsel *evsel)
 	int fd = sys_perf_event_open(&attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 
 	if (fd < 0)
-		pr_err("Cannot open %s: %m\nA lock term on a tracepoint needs root.\n",
+		pr_err("Cannot open %s: %m\nA BPF filter on a tracepoint needs root.\n",
 		       evsel__name(evsel));
 	return fd;
 }
@@ -51,19 +56,6 @@ static bool takes_own_program(int event)
 	if (program >= 0)
 		close(program);
 	return taken;
-}
-
-static bool needs_sample(struct list_head *filters)
-{
-	struct perf_bpf_filter_expr *expr;
-
-	list_for_each_entry(expr, filters, list) {
-		if (expr->op == PBF_OP_GROUP_BEGIN ? needs_sample(&expr->groups) :
-		    expr->term != PBF_TERM_LOCK_HELD && expr->term != PBF_TERM_UID &&
-		    expr->term != PBF_TERM_GID)
-			return true;
-	}
-	return false;
 }
 
 static int refuse(struct evsel *evsel, const char *what, const char *way_out)
@@ -81,7 +73,7 @@ static int check_for_all(struct evsel *evsel)
 	if (perf_bpf_filter__writes_lists(evsel))
 		return refuse(evsel, "it has no sample to put the held locks with",
 			      "Leave --held-locks out");
-	if (needs_sample(&evsel->bpf_filters))
+	if (perf_bpf_filter__needs_sample(evsel))
 		return refuse(evsel, "it has no sample, and can test only locks, uid and gid",
 			      "Test the tracepoint's own fields instead");
 	evlist__for_each_entry(evsel->evlist, other) {
@@ -93,10 +85,96 @@ static int check_for_all(struct evsel *evsel)
 	return 0;
 }
 
-/* A probe looks like a tracepoint, but takes another type of program. */
-static int attach_for_all(struct evsel *evsel, int anchor)
+/* Is @evsel listed as "f:GROUP/NAME" or "t:GROUP/NAME" in dynamic_events? */
+static bool is_fprobe(struct evsel *evsel)
 {
-	static const char * const programs[] = { "perf_tracepoint_filter", "perf_probe_filter" };
+	char *path = get_tracing_file("dynamic_events"), *line = NULL, type, group[64], name[64];
+	FILE *file = path ? fopen(path, "r") : NULL;
+	bool found = false;
+	size_t size;
+
+	while (file && !found && getline(&line, &size, file) > 0) {
+		found = sscanf(line, "%c:%63[^/]/%63s", &type, group, name) == 3 &&
+			strchr("ft", type) && evsel__is_tracepoint_named(evsel, group, name);
+	}
+	if (file)
+		fclose(file);
+	free(line);
+	put_tracing_file(path);
+	return found;
+}
+
+static int check_fprobe(struct evsel *evsel)
+{
+	struct perf_bpf_filter_entry entries[MAX_FILTERS] = {};
+
+	perf_bpf_filter__entries(evsel, entries);
+	for (int i = 0; i < MAX_FILTERS; i++) {
+		if (entries[i].term == PBF_TERM_LOCK_HELD &&
+		    lock_tracker__fprobe_hides_rcu(entries[i].part) && is_fprobe(evsel)) {
+			pr_err("%s: %s is an fprobe, which this kernel may run in an RCU read section of its own.\n"
+			       "Use a kprobe or a tracepoint.\n", lock_terms[entries[i].part].text,
+			       evsel__name(evsel));
+			return -EINVAL;
+		}
+	}
+	return 0;
+}
+
+enum verdict { NEVER, DEPENDS, ALWAYS };
+
+/* What all of @filters, or @any of them, come to if no lock is held. */
+static enum verdict without_locks(struct list_head *filters, bool any)
+{
+	enum verdict all = any ? NEVER : ALWAYS, one;
+	struct perf_bpf_filter_expr *expr;
+
+	list_for_each_entry(expr, filters, list) {
+		if (expr->op == PBF_OP_GROUP_BEGIN)
+			one = without_locks(&expr->groups, true);
+		else if (expr->term == PBF_TERM_LOCK_HELD)
+			one = expr->op == PBF_OP_NEQ ? ALWAYS : NEVER;
+		else
+			one = DEPENDS;
+		all = any ? max(all, one) : min(all, one);
+	}
+	return all;
+}
+
+/* Do without a program, for a filter whose @verdict is known before it runs. */
+static int settle(struct evsel *evsel, enum verdict verdict)
+{
+	pr_warning("%s: no lock is held on entry to a system call or on exit, so the filter keeps %s.\n",
+		   evsel__name(evsel), verdict == ALWAYS ? "every sample" : "no sample");
+	perf_bpf_filter__destroy(evsel);
+	return verdict == ALWAYS ? 0 : evsel__append_tp_filter(evsel, "common_pid < 0");
+}
+
+/* Only perf record can drop the samples that have no witness, and only from a CPU's ring. */
+static int check_for_witnesses(struct evsel *evsel, const struct record_opts *opts)
+{
+	if (opts && !opts->target.per_thread && !evsel__will_overwrite(evsel, opts))
+		return perf_bpf_filter__expect_witnesses(evsel->evlist);
+	pr_err("%s: this kernel can keep a sample without running its filter. perf record drops those,\n"
+	       "but not with --overwrite or --per-thread. Or use raw_syscalls, and test its id.\n",
+	       evsel__name(evsel));
+	return -EINVAL;
+}
+
+/* A probe looks like a tracepoint, but takes another type of program. */
+static int attach_for_all(struct evsel *evsel, int anchor, const struct record_opts *opts)
+{
+	enum filter_program programs[] = { FILTER_ON_TRACEPOINT, FILTER_ON_PROBE };
+
+	if (evsel__is_tracepoint_named(evsel, "syscalls", NULL) && lock_compat__syscall_filters_fail_open()) {
+		enum verdict verdict = without_locks(&evsel->bpf_filters, false);
+
+		if (verdict != DEPENDS)
+			return settle(evsel, verdict);
+		if (check_for_witnesses(evsel, opts))
+			return -EINVAL;
+		programs[0] = FILTER_WITH_WITNESS;
+	}
 
 	pr_warning("%s: on this kernel a filter goes on the tracepoint and not on the event.\n"
 		   "  While perf runs, other perf listeners on it lose the events that the filter drops.\n",
@@ -119,14 +197,17 @@ static int attach_for_all(struct evsel *evsel, int anchor)
 /**
  * perf_bpf_filter__load_tracing - perf_bpf_filter__load() for a tracing event
  * @evsel: which is not open yet
+ * @opts: of perf record, or NULL in another command
  *
  * Return: 0, or an error that has been reported.
  */
-int perf_bpf_filter__load_tracing(struct evsel *evsel)
+int perf_bpf_filter__load_tracing(struct evsel *evsel, const struct record_opts *opts)
 {
 	static bool patched;
 	int anchor, *more;
 
+	if (check_fprobe(evsel))
+		return -EINVAL;
 	if (patched)
 		return perf_bpf_filter__load(evsel);
 	anchor = open_anchor(evsel);
@@ -146,7 +227,7 @@ int perf_bpf_filter__load_tracing(struct evsel *evsel)
 	}
 	anchors = more;
 	anchors[nr_anchors++] = anchor;
-	return check_for_all(evsel) ?: attach_for_all(evsel, anchor);
+	return check_for_all(evsel) ?: attach_for_all(evsel, anchor, opts);
 }
 
 /* Give the other listeners their events back. */

@@ -16,13 +16,12 @@
 /* The first struct page of the allocation that @addr is in, or 0. */
 static __always_inline __u64 head_page_of(__u64 addr)
 {
-	__u64 pfn = (addr - lock_plan.slabs.direct_map) >> SLAB_PAGE_SHIFT, page, head;
+	__u64 pfn = (addr - lock_plan.slabs.direct_map) >> SLAB_PAGE_SHIFT, page;
 
 	if (!lock_plan.slabs.direct_map || pfn >= lock_plan.slabs.nr_pages)
 		return 0;
 	page = lock_plan.slabs.vmemmap + pfn * lock_plan.slabs.page_size;
-	head = read_u64(page + lock_plan.slabs.head);
-	return head & 1 ? head - 1 : page;
+	return compound_head_of(page, read_u64(page + lock_plan.slabs.head));
 }
 
 /* If @addr is in no slab this is some other word, but not the address of a cache. */

@@ -141,7 +141,7 @@ struct lock_target {
  * @vmemmap: the struct page of page 0
  * @caches: the cache that caches are in
  * @page_size: of a struct page
- * @head: the offset of compound_head in it
+ * @head: the offset in it of what compound_head_of() takes
  * @cache: of slab_cache in a struct slab
  * @size: of the objects' stride in a struct kmem_cache
  * @pad: of the bytes before the first object there
@@ -201,6 +201,7 @@ struct lock_sieve {
  * @untyped: targets whose kind is one of several, as a bit mask
  * @list_mask: the bits of a task's hash
  * @cpu_lists: the index of the first CPU's list
+ * @fprobe_may_use_rcu: the RCU read sections around an fprobe event are not known
  */
 struct lock_plan {
 	struct lock_target targets[LOCK_MAX_TARGETS];
@@ -218,6 +219,7 @@ struct lock_plan {
 	__u32 untyped;
 	__u32 list_mask;
 	__u32 cpu_lists;
+	__u32 fprobe_may_use_rcu;
 };
 
 /**
@@ -238,16 +240,35 @@ struct held_list {
 	__u64 entries[LOCK_LIST_SIZE];
 };
 
+/*
+ * A sampler is what lies between the sampled code and its filter. User space knows that
+ * for an event, from its attr. BPF cannot, as the kernel rewrites attr.type.
+ */
+/* The RCU read sections that the sampler is in, and the sampled code is not. */
+#define SAMPLER_RCU_DEPTH	0xff
+/* The task is in user space, or entering or leaving it, and so holds nothing. */
+#define SAMPLER_IN_USER		0x100
+/* The sample describes an earlier moment, when that was so. */
+#define SAMPLER_WAS_IN_USER	0x200
+/* The two above hold only if the sample has a user address. */
+#define SAMPLER_GO_BY_IP	0x400
+/* It is a tracepoint, which can be delivered to another task's event. */
+#define SAMPLER_TRACEPOINT	0x800
+/* The task is leaving its CPU, and the locks that stay with the CPU do not count. */
+#define SAMPLER_OFF_CPU		0x1000
+
 /**
  * struct lock_stats - what the BPF programs tell user space
  * @seen: targets that were seen held
  * @seen_outer: those that were seen held as something else than a raw spinlock
+ * @seen_listed: those that a sample has found in a list
  * @overflows: acquisitions that found their list full
  * @homeless: acquisitions by a task that found no free list
  */
 struct lock_stats {
 	__u64 seen;
 	__u64 seen_outer;
+	__u64 seen_listed;
 	__u64 overflows;
 	__u64 homeless;
 };
@@ -257,6 +278,7 @@ struct lock_stats {
  * @targets: those that are true
  * @nr: of @holds
  * @holds: outermost first, in the form of the kernel's struct lock_tracker_hold
+ * @unlisted: the targets that are true by an owner field, and not by @holds
  */
 struct lock_sample {
 	__u32 targets;
@@ -265,6 +287,7 @@ struct lock_sample {
 		__u64 lock;
 		__u64 hold;
 	} holds[LOCK_MAX_HELD];
+	__u32 unlisted;
 };
 
 #endif /* PERF_UTIL_BPF_SKEL_LOCK_FILTER_H */

@@ -63,14 +63,6 @@ struct {
 
 #define ONCE(place)	(*(volatile typeof(place) *)&(place))
 
-/*
- * A filter with no lock term has no maps, and kernels before 6.8 verify global
- * functions even if nothing calls them. So there a lookup is behind nr_targets.
- */
-#ifndef HAVE_LOCK_MAPS
-#define HAVE_LOCK_MAPS	lock_plan.nr_targets
-#endif
-
 static __always_inline struct lock_shared *get_shared(void)
 {
 	__u32 zero = 0;
@@ -178,20 +170,13 @@ __noinline int lock_loose_find(__u64 task, __u64 entry, int end)
 	return search.found;
 }
 
-struct task_struct___rt {
-	unsigned int sched_rt_mutex:1;
-} __attribute__((preserve_access_index));
-
 /*
  * On PREEMPT_RT a task that is about to block flushes its I/O, under spinlocks. The
  * lock that it came for is listed early and not yet its own, but has not ended.
  */
 static __always_inline bool waits_for_rt_mutex(void)
 {
-	struct task_struct___rt *task = (void *)bpf_get_current_task();
-
-	return lock_plan.early && bpf_core_field_exists(task->sched_rt_mutex) &&
-	       BPF_CORE_READ_BITFIELD_PROBED(task, sched_rt_mutex);
+	return lock_plan.early && current_schedules_for_rt_mutex();
 }
 
 /* Does the current context have the hold that @entry claims? */

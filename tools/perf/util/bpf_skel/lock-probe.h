@@ -8,6 +8,7 @@
 
 #include <bpf/bpf_core_read.h>
 
+#include "compat.h"
 #include "lock-filter.h"
 
 const volatile struct lock_plan lock_plan;

@@ -11,6 +11,8 @@
 /* "HLK1". The bpf-output event has it as its config1, and each list starts with it. */
 #define HELD_LOCKS_FORMAT	0x314b4c48
 #define HELD_LOCK_NAME_SIZE	46
+/* "WIT1", the config1 of the event of bpf-filter-witness.c. Its samples reach no file. */
+#define FILTER_WITNESS_FORMAT	0x31544957
 
 /* In the flags of a lock. */
 #define HELD_LOCK_AWAITED	1
@@ -26,7 +28,7 @@
  * @addr: where it is
  * @offset: in its object, with HELD_LOCK_IN_CACHE
  * @targets: the lock terms of the run that it makes true, in the order that they came
- * @hold: an enum lock_kind, plus LOCK_READ_BIT for a reader
+ * @hold: an enum lock_kind, plus LOCK_READ_BIT for a reader; or LOCK_NR_HOLDS if not known
  * @flags: HELD_LOCK_*
  * @class: an enum known_lock, which stands for the name
  * @reserved: 0

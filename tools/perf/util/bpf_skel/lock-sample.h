@@ -10,19 +10,12 @@
 #include "lock-class.h"
 #include "lock-list.h"
 
-extern int bpf_lock_tracker_read(void *holds, __u32 holds__sz) __ksym __weak;
-
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, sizeof(struct lock_sample));
 	__uint(max_entries, 1);
 } lock_sample SEC(".maps");
-
-/* What the sampler itself holds, and the sampled code does not. */
-#define SAMPLER_RCU_DEPTH	0xff
-/* The sampled code is in user space, where nothing is held. */
-#define SAMPLER_IN_USER		0x100
 
 static __always_inline struct lock_sample *get_lock_sample(void)
 {
@@ -76,6 +69,7 @@ __noinline int lock_targets_of(__u32 hold, __u64 lock)
 struct list_reading {
 	struct held_list *list;
 	struct lock_sample *sample;
+	__u64 index;
 };
 
 /*
@@ -91,6 +85,46 @@ static __always_inline bool may_come_true(__u64 entry, __u64 from_top)
 		(from_top == 1 || !(entry & LOCK_READ_BIT) || waits_for_rt_mutex()));
 }
 
+struct reuse_search {
+	struct held_list *list;
+	__u64 at;
+	__u64 found;
+};
+
+static __always_inline __u64 owner_field_of(__u64 entry)
+{
+	return ENTRY_LOCK(entry) + probe_of(entry & ENTRY_HOLD)->owner_offset;
+}
+
+static long reuse_step(__u64 i, struct reuse_search *search)
+{
+	__u64 at = search->at, entry, later;
+
+	i += at + 1;
+	barrier_var(i);
+	if (at >= LOCK_LIST_SIZE || i >= LOCK_LIST_SIZE || i >= search->list->depth)
+		return 1;
+	entry = search->list->entries[at];
+	later = search->list->entries[i];
+	search->found = later != entry && lock_plan.owned >> (later & ENTRY_HOLD) & 1 &&
+			owner_field_of(later) == owner_field_of(entry);
+	return !!search->found;
+}
+
+/*
+ * Nothing hooks the release of a lock that has an owner field, so its entry can outlive
+ * the lock. Has the task since come for a lock of another kind, whose owner field is in
+ * the same place as that of entry @at? Then that one is what the field tells of.
+ */
+__noinline int lock_memory_is_reused(__u32 index, __u64 at)
+{
+	struct reuse_search search = { list_at(index), at };
+
+	if (search.list)
+		bpf_loop(LOCK_LIST_SIZE, reuse_step, &search, 0);
+	return search.found;
+}
+
 static long read_step(__u64 i, struct list_reading *reading)
 {
 	struct lock_sample *sample = reading->sample;
@@ -99,7 +133,9 @@ static long read_step(__u64 i, struct list_reading *reading)
 	if (i >= LOCK_LIST_SIZE || nr >= LOCK_MAX_HELD)
 		return 1;
 	entry = reading->list->entries[i];
-	if (lock_entry_is_true(entry)) {
+	if (lock_plan.owned >> (entry & ENTRY_HOLD) & 1 && lock_memory_is_reused(reading->index, i)) {
+		reading->list->entries[i] = ENTRY_DEAD;
+	} else if (lock_entry_is_true(entry)) {
 		sample->holds[nr].lock = ENTRY_LOCK(entry);
 		sample->holds[nr].hold = entry & ENTRY_HOLD;
 		sample->nr = nr + 1;
@@ -113,7 +149,7 @@ static long read_step(__u64 i, struct list_reading *reading)
 /* Add a list that the hooks keep to the sample. In user space it is all stale. */
 __noinline int lock_list_read(__u32 index, int in_user)
 {
-	struct list_reading reading = { list_at(index), get_lock_sample() };
+	struct list_reading reading = { list_at(index), get_lock_sample(), index };
 
 	if (!reading.list || !reading.sample)
 		return 0;
@@ -123,11 +159,19 @@ __noinline int lock_list_read(__u32 index, int in_user)
 	return 0;
 }
 
-static long match_step(__u64 i, struct lock_sample **sample)
+struct list_matching {
+	struct lock_sample *sample;
+	__u64 ignored;
+};
+
+static long match_step(__u64 i, struct list_matching *matching)
 {
+	struct lock_sample *sample = matching->sample;
+
 	if (i >= LOCK_MAX_HELD)
 		return 1;
-	(*sample)->targets |= lock_targets_of((*sample)->holds[i].hold, (*sample)->holds[i].lock);
+	if (!(matching->ignored >> sample->holds[i].hold % LOCK_NR_HOLDS & 1))
+		sample->targets |= lock_targets_of(sample->holds[i].hold, sample->holds[i].lock);
 	return 0;
 }
 
@@ -167,6 +211,7 @@ static __always_inline bool needs_no_list(__u32 i, __u32 sampler)
 __noinline int lock_targets_held(__u32 sampler, __u64 own_lock)
 {
 	struct lock_sample *sample = get_lock_sample();
+	struct list_matching matching = { sample, sampler & SAMPLER_OFF_CPU ? lock_plan.spinning : 0 };
 	struct lock_shared *shared = get_shared();
 	__u32 targets = 0;
 
@@ -174,9 +219,12 @@ __noinline int lock_targets_held(__u32 sampler, __u64 own_lock)
 		return 0;
 	sample->nr = 0;
 	sample->targets = 0;
+	sample->unlisted = 0;
+	if (sampler & SAMPLER_WAS_IN_USER)
+		return 0;
 	if (lock_plan.listed)
 		read_lists(sample, sampler, own_lock);
-	/* A uprobe's program is preemptible, so @sample may be somebody else's by now. */
+	/* A uprobe's or a system call's program is preemptible, so @sample may be another's. */
 	if (sampler & SAMPLER_IN_USER)
 		return 0;
 
@@ -184,9 +232,12 @@ __noinline int lock_targets_held(__u32 sampler, __u64 own_lock)
 		if (needs_no_list(i, sampler))
 			targets |= 1 << i;
 	}
-	sample->targets = targets;
-	if (lock_plan.listed)
-		bpf_loop(sample->nr, match_step, &sample, 0);
+	if (lock_plan.listed) {
+		bpf_loop(sample->nr, match_step, &matching, 0);
+		sample->unlisted = targets & ~sample->targets;
+		set_bits(&shared->stats.seen_listed, sample->targets);
+	}
+	sample->targets |= targets;
 	set_bits(&shared->stats.seen, sample->targets);
 	return sample->targets;
 }

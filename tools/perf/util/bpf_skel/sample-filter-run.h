@@ -13,19 +13,30 @@
 const volatile struct perf_bpf_filter_entry fixed_filter[MAX_FILTERS];
 
 struct perf_event___lock {
-	struct perf_event_attr___lock {
-		__u32 type;
-		__u64 config;
-		__u64 precise_ip:2;
-	} __attribute__((preserve_access_index)) attr;
 	struct perf_event_context___lock {
 		raw_spinlock_t lock;
 		struct task_struct *task;
 	} __attribute__((preserve_access_index)) *ctx;
 } __attribute__((preserve_access_index));
 
-/* The RCU read sections that the kernel is in when it handles a counter's interrupt. */
-const volatile __u32 pmi_rcu_depth;
+/* The event's SAMPLER_* flags. Not a constant, as perf may fall back to another event. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+	__uint(max_entries, 1);
+} lock_sampler SEC(".maps");
+
+/* Whether the filter was true for the task that this CPU is switching out. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+	__uint(max_entries, 1);
+} switch_verdict SEC(".maps");
+
+/* The tracepoint's number, if each event that is kept needs a witness; or 0. */
+const volatile __u32 witness;
 
 /* PF_VCPU. A sample of such a task can have an address in the guest. */
 #define RUNS_GUEST	1
@@ -39,36 +50,31 @@ struct filter_run {
 	__u64 keep;
 };
 
-/*
- * What lies between the sampled code and this program, which runs in an RCU read
- * section of its own. User registers do not always mean user space: a precise sample
- * describes an earlier moment, and a page fault has them while the kernel handles it.
- */
+static __always_inline __u32 event_sampler(void)
+{
+	__u32 zero = 0, *sampler = HAVE_LOCK_MAPS ? bpf_map_lookup_elem(&lock_sampler, &zero) : NULL;
+
+	return sampler ? *sampler : 0;
+}
+
+/* The SAMPLER_* flags of this sample. Set *@own_lock if the sampler holds one. */
 static __always_inline __u32 sampler_of(struct bpf_perf_event_data_kern *kctx, __u64 *own_lock)
 {
 	struct perf_event___lock *event = (void *)kctx->event;
 	struct task_struct *task = bpf_get_current_task_btf(), *target;
-	__u32 user = (__s64)kctx->data->ip > 0 && !(task->flags & RUNS_GUEST) ? SAMPLER_IN_USER : 0;
+	__u32 sampler = event_sampler();
 
-	switch (event->attr.type) {
-	case PERF_TYPE_SOFTWARE:
-		return event->attr.config <= PERF_COUNT_SW_TASK_CLOCK ? 1 | user : 2;
-	case PERF_TYPE_BREAKPOINT:
-		return 2 | user;
-	case PERF_TYPE_TRACEPOINT:
-		/* A wake-up also goes to the events of the task it wakes, under their lock. */
-		target = event->ctx->task;
-		if (!target || target == task)
-			return 1 | user;
-		*own_lock = as_number((__u64)&event->ctx->lock);
-		return read_u32(*own_lock) ? 2 : 1;
-	case PERF_TYPE_HARDWARE:
-	case PERF_TYPE_HW_CACHE:
-	case PERF_TYPE_RAW:
-		if (!BPF_CORE_READ_BITFIELD_PROBED(&event->attr, precise_ip))
-			return (1 + pmi_rcu_depth) | user;
-	}
-	return 1 + pmi_rcu_depth;
+	if (sampler & SAMPLER_GO_BY_IP && ((__s64)kctx->data->ip <= 0 || task->flags & RUNS_GUEST))
+		sampler &= ~(SAMPLER_IN_USER | SAMPLER_WAS_IN_USER);
+	if (!(sampler & SAMPLER_TRACEPOINT))
+		return sampler;
+
+	/* A wake-up also goes to the events of the task it wakes, under their lock. */
+	target = event->ctx->task;
+	if (!target || target == task)
+		return sampler;
+	*own_lock = as_number((__u64)&event->ctx->lock);
+	return read_u32(*own_lock) ? 2 : 1;
 }
 
 /* All that a program on a tracepoint itself can have, as it has no sample. */
@@ -198,13 +204,30 @@ static __always_inline int filter_for_all(__u32 sampler)
 SEC("?tracepoint")
 int perf_tracepoint_filter(void *ctx)
 {
-	return filter_for_all(1);
+	__u32 sampler = event_sampler(), id = witness;
+
+	if (!filter_for_all(sampler & SAMPLER_GO_BY_IP ? 1 : sampler))
+		return 0;
+	if (id)
+		bpf_perf_event_output(ctx, &held_output, BPF_F_CURRENT_CPU, &id, sizeof(id));
+	return 1;
 }
 
 SEC("?kprobe")
 int perf_probe_filter(void *ctx)
 {
 	return filter_for_all((__s64)bpf_get_func_ip(ctx) > 0 ? SAMPLER_IN_USER : 1);
+}
+
+/* For --off-cpu. Interrupts are off, so the kernel never skips this. */
+SEC("?tp_btf/sched_switch")
+int perf_switch_filter(void *ctx)
+{
+	__u32 zero = 0, *verdict = bpf_map_lookup_elem(&switch_verdict, &zero);
+
+	if (verdict)
+		*verdict = run_fixed_filter(NULL, 1 | SAMPLER_OFF_CPU, 0);
+	return 0;
 }
 
 #endif /* PERF_UTIL_BPF_SKEL_SAMPLE_FILTER_RUN_H */

@@ -47,8 +47,8 @@ static __always_inline void name_lock(struct held_lock_record *out, __u64 lock)
 	}
 }
 
-/* Add @hold on @lock to this CPU's record. */
-__noinline int held_lock_add(__u32 hold, __u64 lock)
+/* Add @hold on @lock to this CPU's record. It may be an @untyped stand-in for the true hold. */
+__noinline int held_lock_add(__u32 hold, __u64 lock, int untyped)
 {
 	const volatile struct lock_probe *probe = probe_of(hold);
 	struct held_locks_record *record = get_held_record();
@@ -68,7 +68,7 @@ __noinline int held_lock_add(__u32 hold, __u64 lock)
 
 	__builtin_memset(out, 0, sizeof(*out));
 	out->addr = lock;
-	out->hold = hold;
+	out->hold = untyped ? LOCK_NR_HOLDS : hold;
 	out->targets = lock_targets_of(hold, lock);
 	out->flags = (lock_plan.spinning >> hold & 1) * HELD_LOCK_SPINS;
 	if (!probe->waiter_list && !probe->waiters[0].mask)
@@ -85,8 +85,23 @@ static long held_lock_step(__u64 i, struct lock_sample **sample)
 {
 	if (i >= LOCK_MAX_HELD)
 		return 1;
-	held_lock_add((*sample)->holds[i].hold, (*sample)->holds[i].lock);
+	held_lock_add((*sample)->holds[i].hold, (*sample)->holds[i].lock, false);
 	return 0;
+}
+
+static long owned_lock_step(__u64 i, __u64 *targets)
+{
+	const volatile struct lock_target *target = &lock_plan.targets[i % LOCK_MAX_TARGETS];
+
+	if (*targets >> i & 1 && target->owned >= 0)
+		held_lock_add(target->owned, target->addr, lock_plan.untyped >> i & 1);
+	return 0;
+}
+
+/* Add the locks of @targets, which only their owner fields show to be held. */
+static __always_inline void add_owned_locks(__u64 targets)
+{
+	bpf_loop(lock_plan.nr_targets, owned_lock_step, &targets, 0);
 }
 
 /* Also if there are none, so that a sample with no list is one whose list was lost. */
@@ -94,9 +109,10 @@ static __always_inline void output_held_locks(void *ctx, struct bpf_perf_event_d
 {
 	struct held_locks_record *record = get_held_record();
 	struct lock_sample *sample = get_lock_sample();
-	__u64 size;
+	struct lock_shared *shared = get_shared();
+	__u64 size, listed_before;
 
-	if (!record || !sample)
+	if (!record || !sample || !shared)
 		return;
 	record->format = HELD_LOCKS_FORMAT;
 	record->nr = 0;
@@ -104,7 +120,15 @@ static __always_inline void output_held_locks(void *ctx, struct bpf_perf_event_d
 	record->time = kctx->data->time;
 	record->cpu = bpf_get_smp_processor_id();
 	record->tid = kctx->data->tid_entry.tid;
+
+	/*
+	 * A lock that has never been listed was taken before perf started, and so before the
+	 * listed ones. Any other is being taken or released just now, and so is innermost.
+	 */
+	listed_before = shared->stats.seen_listed;
+	add_owned_locks(sample->unlisted & ~listed_before);
 	bpf_loop(sample->nr, held_lock_step, &sample, 0);
+	add_owned_locks(sample->unlisted & listed_before);
 
 	size = sizeof(*record) - (LOCK_MAX_HELD - record->nr) * sizeof(*record->locks);
 	barrier_var(size);

@@ -18,7 +18,7 @@
 #include "util/debug.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
-#include "util/sample.h"
+#include "util/sample-compat.h"
 #include "util/session.h"
 
 #include "held-locks.h"
@@ -34,6 +34,7 @@
  * @recorded: one of them has lists
  * @overwrites: one of them was recorded with --overwrite
  * @required: the user asked to see them
+ * @out_of_memory: a list or a mark of loss could not be kept, so none can be trusted
  * @last_loss: the time of the latest PERF_RECORD_LOST in the file
  * @unknown: samples that found no list
  * @waiting: lists and marks of loss by the hash of their time, or NULL before the first
@@ -43,6 +44,7 @@ struct held_locks_join {
 	bool recorded;
 	bool overwrites;
 	bool required;
+	bool out_of_memory;
 	u64 last_loss;
 	u64 unknown;
 	struct list_head *waiting;
@@ -71,18 +73,19 @@ static bool has_lists(struct perf_session *session)
 	return join && join->recorded;
 }
 
-/**
- * held_locks__join - deliver lists with their samples, and not as samples of their own
- * @session: which has not been processed yet
- * @required: it is an error if the file has none
- *
- * Return: 0, or an error that has been reported.
+/*
+ * From now on @session delivers lists with their samples, and not as samples of their own.
+ * Each session that reads a file does. One that copies it calls held_locks__finish() first.
  */
-int held_locks__join(struct perf_session *session, bool required)
+int held_locks__join(struct perf_session *session)
 {
 	session->held_locks = zalloc(sizeof(*session->held_locks));
-	if (!session->held_locks)
-		return -ENOMEM;
+	return session->held_locks ? 0 : -ENOMEM;
+}
+
+/* If lists are @required, report an error if @session has none, and count the missing ones. */
+int held_locks__require(struct perf_session *session, bool required)
+{
 	session->held_locks->required = required;
 	if (!required || has_lists(session) || perf_data__is_pipe(session->data))
 		return 0;
@@ -100,8 +103,8 @@ static struct list_head *bucket_of(struct held_locks_join *join, u64 time)
 	return join->waiting ? &join->waiting[hash_64(time, HASH_BITS)] : NULL;
 }
 
-/* Or NULL if @data is no whole list. Raw data is not aligned. */
-static struct held_locks *decode(const void *data, size_t size)
+/* Or NULL if @data is no whole list, or memory runs out. Raw data is not aligned. */
+static struct held_locks *decode(struct held_locks_join *join, const void *data, size_t size)
 {
 	struct held_locks_record record;
 	struct held_locks *list;
@@ -114,6 +117,7 @@ static struct held_locks *decode(const void *data, size_t size)
 		return NULL;
 
 	list = malloc(sizeof(*list) + record.nr * sizeof(*list->locks));
+	join->out_of_memory |= !list;
 	if (!list)
 		return NULL;
 	*list = (struct held_locks){ .time = record.time, .cpu = record.cpu, .tid = record.tid };
@@ -126,6 +130,7 @@ static struct held_locks *decode(const void *data, size_t size)
 				 record.locks[j].hold == record.locks[i].hold;
 		if (!again && held_lock__decode(&list->locks[list->nr++], &record.locks[i],
 						record.rt)) {
+			join->out_of_memory = true;
 			free(list);
 			return NULL;
 		}
@@ -138,6 +143,7 @@ static void keep(struct held_locks_join *join, struct held_locks *list)
 {
 	struct list_head *bucket = list ? bucket_of(join, list->time) : NULL;
 
+	join->out_of_memory |= list && !bucket;
 	if (!bucket)
 		free(list);
 	else if (list->nr == LOSS)
@@ -150,6 +156,7 @@ static void mark_loss(struct held_locks_join *join, u64 time, u32 cpu)
 {
 	struct held_locks *mark = malloc(sizeof(*mark));
 
+	join->out_of_memory |= !mark;
 	if (mark)
 		*mark = (struct held_locks){ .time = time, .cpu = cpu, .nr = LOSS };
 	keep(join, mark);
@@ -174,7 +181,7 @@ static struct held_locks *list_for(struct held_locks_join *join, u64 time, u32 c
 	struct list_head *bucket = bucket_of(join, time);
 	struct held_locks *list;
 
-	if (!bucket)
+	if (!bucket || join->out_of_memory)
 		return NULL;
 	list_for_each_entry(list, bucket, node) {
 		if (list->time != time)
@@ -208,7 +215,7 @@ bool held_locks__take_list(struct perf_session *session, union perf_event *event
 
 	perf_sample__init(&sample, /*all=*/false);
 	if (!evsel__parse_sample(evsel, event, &sample))
-		list = decode(sample.raw_data, sample.raw_size);
+		list = decode(join, sample.raw_data, sample.raw_size);
 	/*
 	 * A second list of one time, just after a loss: the clock can have moved on before
 	 * that was reported. And a buffer that overwrites itself reports none.
@@ -228,6 +235,7 @@ void held_locks__attach(struct perf_session *session, union perf_event *event,
 {
 	struct held_locks_join *join = session->held_locks;
 
+	sample->held_locks = NULL;
 	if (event->header.type != PERF_RECORD_SAMPLE || !join)
 		return;
 	if (has_lists(session))
@@ -243,6 +251,19 @@ void held_locks__detach(struct perf_sample *sample)
 	zfree(&sample->held_locks);
 }
 
+static const char *why_unknown(const struct held_locks_join *join)
+{
+	if (!join->recorded)
+		return "record with --held-locks";
+	if (join->out_of_memory)
+		return "perf ran out of memory for them";
+	if (join->last_loss)
+		return "their lists were lost to a full buffer (see -m)";
+	if (join->overwrites)
+		return "their lists were overwritten";
+	return "their event has no lists, or their CPU had been offline";
+}
+
 void held_locks__finish(struct perf_session *session)
 {
 	struct held_locks_join *join = session->held_locks;
@@ -252,8 +273,7 @@ void held_locks__finish(struct perf_session *session)
 		return;
 	if (join->required && join->unknown && !dump_trace)
 		fprintf(stderr, "The held locks of %" PRIu64 " samples are unknown: %s.\n",
-			join->unknown, !join->recorded ? "record with --held-locks" :
-			"their event has no lists, or those were lost to a full buffer (see -m)");
+			join->unknown, why_unknown(join));
 	for (int i = 0; join->waiting && i < 1 << HASH_BITS; i++) {
 		list_for_each_entry_safe(list, next, &join->waiting[i], node)
 			free(list);

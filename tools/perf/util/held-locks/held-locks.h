@@ -51,14 +51,13 @@ struct held_locks {
 
 #ifdef HAVE_BPF_SKEL
 int held_locks__prepare_record(struct record_opts *opts, struct evlist *evlist);
-int held_locks__connect(struct evlist *evlist);
 #else
 #define held_locks__prepare_record(opts, ...)	((opts)->held_locks ? -EOPNOTSUPP : 0)
-#define held_locks__connect(...)		0
 #endif
 
 bool evsel__is_held_locks(const struct evsel *evsel);
-int held_locks__join(struct perf_session *session, bool required);
+int held_locks__join(struct perf_session *session);
+int held_locks__require(struct perf_session *session, bool required);
 bool held_locks__take_list(struct perf_session *session, union perf_event *event);
 void held_locks__attach(struct perf_session *session, union perf_event *event,
 			struct perf_sample *sample);
@@ -69,6 +68,7 @@ int held_lock__decode(struct held_lock *lock, const struct held_lock_record *rec
 int held_locks__fprintf(const struct held_locks *list, FILE *out);
 const char *held_locks__innermost(const struct held_locks *list);
 bool held_locks__sorted_by(void);
+int held_locks__refuse_sorting(void);
 
 extern struct sort_entry sort_held_lock;
 

@@ -5,6 +5,7 @@
 #include <linux/ctype.h>
 #include <linux/kernel.h>
 
+#include "util/debug.h"
 #include "util/hist.h"
 #include "util/lock-filter/names.h"
 #include "util/sort.h"
@@ -118,6 +119,15 @@ const char *held_locks__innermost(const struct held_locks *list)
 bool held_locks__sorted_by(void)
 {
 	return strstr(sort_order ?: "", "held") || strstr(field_order ?: "", "held");
+}
+
+/* For a command that has no lists. */
+int held_locks__refuse_sorting(void)
+{
+	if (!held_locks__sorted_by())
+		return 0;
+	pr_err("The sort key held_lock needs a file. Use perf record --held-locks, and perf report.\n");
+	return -EINVAL;
 }
 
 static int64_t held_lock_cmp(struct hist_entry *left, struct hist_entry *right)

@@ -9,6 +9,7 @@
 #include <linux/kernel.h>
 
 #include "util/debug.h"
+#include "util/bpf_skel/compat.h"
 
 #include "internal.h"
 
@@ -18,9 +19,10 @@
 /* The list of caches may change as it is walked. */
 #define MAX_CACHES		100000
 #define MAX_NAME		128
+#define SLAB_DIR		"kernel/slab"
 #define MAX_ALIASES		8
-
-#define NEEDS_KALLSYMS	"That needs CONFIG_KALLSYMS_ALL=y, and kernel.kptr_restrict below 2."
+/* Enough of them that some are past the first page of their slab. */
+#define CACHES_TO_CHECK		64
 
 static u64 pointer_at(u64 addr)
 {
@@ -36,12 +38,27 @@ static u64 value_of(const char *variable)
 static u64 cache_of(const struct lock_slabs *slabs, u64 addr)
 {
 	u64 page = slabs->vmemmap + (addr - slabs->direct_map) / LOCK_PEEK_PAGE * slabs->page_size;
-	u64 head = pointer_at(page + slabs->head);
 
-	return pointer_at((head & 1 ? head - 1 : page) + slabs->cache);
+	return pointer_at(compound_head_of(page, pointer_at(page + slabs->head)) + slabs->cache);
 }
 
-/* The way is believed only if it leads from a cache to the cache of caches. */
+/*
+ * The way from an address to its cache is believed only if it leads from the caches
+ * themselves to the cache of caches. These are the oldest, which are never destroyed.
+ */
+static bool leads_home(const struct lock_kernel *kernel, const struct lock_slabs *slabs)
+{
+	u64 head = lock_symbols__variable("slab_caches"), node = pointer_at(head + sizeof(u64));
+	int list = lock_kernel__offset(kernel, "kmem_cache", "list");
+
+	for (int i = 0; i < CACHES_TO_CHECK && node != head; i++) {
+		if (cache_of(slabs, node - list) != slabs->caches)
+			return false;
+		node = pointer_at(node + sizeof(u64));
+	}
+	return cache_of(slabs, value_of("mm_cachep")) == slabs->caches;
+}
+
 bool lock_slabs__find(const struct lock_kernel *kernel, struct lock_slabs *found)
 {
 	struct lock_slabs slabs = {
@@ -50,7 +67,7 @@ bool lock_slabs__find(const struct lock_kernel *kernel, struct lock_slabs *found
 		.vmemmap = value_of("vmemmap_base") ?: FIXED_VMEMMAP,
 		.caches = value_of("kmem_cache"),
 		.page_size = lock_kernel__size(kernel, "page"),
-		.head = lock_kernel__offset(kernel, "page", "compound_head"),
+		.head = lock_compat__compound_info(kernel),
 		.cache = lock_kernel__offset(kernel, "slab", "slab_cache"),
 		.size = lock_kernel__offset(kernel, "kmem_cache", "size"),
 		.pad = lock_kernel__offset(kernel, "kmem_cache", "red_left_pad"),
@@ -59,18 +76,19 @@ bool lock_slabs__find(const struct lock_kernel *kernel, struct lock_slabs *found
 
 	if (!slabs.caches || !slabs.nr_pages ||
 	    (s32)(slabs.head | slabs.cache | slabs.size | slabs.pad | slabs.name) < 0 ||
-	    cache_of(&slabs, value_of("mm_cachep")) != slabs.caches)
+	    !leads_home(kernel, &slabs))
 		return false;
 	*found = slabs;
 	return true;
 }
 
-static int no_slabs(const struct lock_term *term)
+/* Blame kallsyms only if that is the cause. */
+static int unknown_layout(const struct lock_term *term, const char *what)
 {
-	return lock_term__error(term,
-				"cannot get from an address to its slab on this kernel.\n"
-				NEEDS_KALLSYMS " Only SLUB on x86-64 is known.\n"
-				"Give the lock's address or its type.");
+	return lock_term__error(term, "cannot %s on this kernel.\n%s\nGive the lock's address or its type.",
+				what, lock_symbols__variable("init_task") ?
+				"Its structures are not as perf knows them. Of slabs, it knows SLUB on x86-64." :
+				NEEDS_KALLSYMS);
 }
 
 /* Fill in @plan for @class, or return false. */
@@ -124,18 +142,16 @@ int lock_class__plan(const struct lock_kernel *kernel, struct lock_plan *plan,
 {
 	if (lock_class__find(kernel, plan, term->class))
 		return 0;
-	return lock_term__error(term,
-				"cannot tell which locks these are on this kernel.\n"
-				NEEDS_KALLSYMS " Give the lock's address or its type.");
+	return unknown_layout(term, "tell which locks these are");
 }
 
 /* The directory in /sys/kernel/slab that @name leads to. A merged cache has many names. */
-static void directory_of(const char *slab_dir, const char *name, char *directory)
+static void directory_of(const char *name, char *directory)
 {
 	char path[PATH_MAX];
 	ssize_t len;
 
-	scnprintf(path, sizeof(path), "%s/%s", slab_dir, name);
+	scnprintf(path, sizeof(path), "%s/" SLAB_DIR "/%s", sysfs__mountpoint() ?: "/sys", name);
 	len = readlink(path, directory, MAX_NAME - 1);
 	if (len > 0)
 		directory[len] = '\0';
@@ -143,18 +159,21 @@ static void directory_of(const char *slab_dir, const char *name, char *directory
 		scnprintf(directory, MAX_NAME, "%s", name);
 }
 
-static void warn_of_aliases(const struct lock_term *term, const char *slab_dir,
-			    const char *directory)
+static void warn_of_aliases(const struct lock_term *term)
 {
-	char others[MAX_ALIASES * (MAX_NAME + 2) + 8], other[MAX_NAME];
-	DIR *dir = opendir(slab_dir);
+	char others[MAX_ALIASES * (MAX_NAME + 2) + 8], other[MAX_NAME], directory[MAX_NAME];
+	char path[PATH_MAX];
 	struct dirent *entry;
 	int nr = 0, len = 0;
+	DIR *dir;
 
+	scnprintf(path, sizeof(path), "%s/" SLAB_DIR, sysfs__mountpoint() ?: "/sys");
+	dir = opendir(path);
+	directory_of(term->cache, directory);
 	while (dir && (entry = readdir(dir))) {
 		if (entry->d_type != DT_LNK || !strcmp(entry->d_name, term->cache))
 			continue;
-		directory_of(slab_dir, entry->d_name, other);
+		directory_of(entry->d_name, other);
 		if (!strcmp(other, directory) && nr++ <= MAX_ALIASES)
 			len += scnprintf(others + len, sizeof(others) - len, "%s%s",
 					 len ? ", " : "",
@@ -173,36 +192,53 @@ static void read_name(u64 pointer, char *name)
 	name[MAX_NAME - 1] = '\0';
 }
 
+/* The cache that is called @wanted, or 0. Then set @nearest to a name like it, if there is one. */
+static u64 find_cache(const struct lock_kernel *kernel, const char *wanted, char *nearest)
+{
+	int list = lock_kernel__offset(kernel, "kmem_cache", "list");
+	int own_name = lock_kernel__offset(kernel, "kmem_cache", "name");
+	int sysfs_name = lock_kernel__offset(kernel, "kmem_cache", "kobj.name");
+	u64 head = lock_symbols__variable("slab_caches"), node = pointer_at(head);
+	char directory[MAX_NAME], name[MAX_NAME];
+	int best = 3;
+	bool merged;
+
+	directory_of(wanted, directory);
+	merged = strcmp(directory, wanted) && sysfs_name >= 0;
+	for (int i = 0; node && node != head && i < MAX_CACHES; i++, node = pointer_at(node)) {
+		read_name(node - list + (merged ? sysfs_name : own_name), name);
+		if (!strcmp(name, merged ? directory : wanted))
+			return node - list;
+		if (lock_name__distance(wanted, name) < best) {
+			best = lock_name__distance(wanted, name);
+			memcpy(nearest, name, sizeof(name));
+		}
+	}
+	return 0;
+}
+
+bool lock_cache__exists(const struct lock_kernel *kernel, const char *name)
+{
+	char nearest[MAX_NAME];
+
+	return find_cache(kernel, name, nearest);
+}
+
 /* Set *@cache to the address of the cache that @term names. */
 int lock_cache__plan(const struct lock_kernel *kernel, struct lock_plan *plan,
 		     const struct lock_term *term, u64 *cache)
 {
-	int list = lock_kernel__offset(kernel, "kmem_cache", "list");
-	int sysfs_name = lock_kernel__offset(kernel, "kmem_cache", "kobj.name");
-	char slab_dir[PATH_MAX], directory[MAX_NAME], name[MAX_NAME], nearest[MAX_NAME] = "";
-	u64 head = lock_symbols__variable("slab_caches"), node = pointer_at(head);
-	int best = 3;
+	char nearest[MAX_NAME] = "";
 
 	if (!plan->slabs.direct_map && !lock_slabs__find(kernel, &plan->slabs))
-		return no_slabs(term);
-	scnprintf(slab_dir, sizeof(slab_dir), "%s/kernel/slab", sysfs__mountpoint() ?: "/sys");
-	directory_of(slab_dir, term->cache, directory);
-
-	for (int i = 0; node && node != head && i < MAX_CACHES; i++, node = pointer_at(node)) {
-		bool merged = strcmp(directory, term->cache) && sysfs_name >= 0;
-
-		*cache = node - list;
-		read_name(*cache + (merged ? (u32)sysfs_name : plan->slabs.name), name);
-		if (!strcmp(name, merged ? directory : term->cache)) {
-			warn_of_aliases(term, slab_dir, directory);
-			return 0;
-		}
-		if (lock_name__distance(term->cache, name) < best) {
-			best = lock_name__distance(term->cache, name);
-			memcpy(nearest, name, sizeof(name));
-		}
+		return unknown_layout(term, "get from an address to its slab");
+	*cache = find_cache(kernel, term->cache, nearest);
+	if (*cache) {
+		warn_of_aliases(term);
+		return 0;
 	}
 	if (*nearest)
 		return lock_term__error(term, "no such slab cache. Did you mean &%s?", nearest);
-	return lock_term__error(term, "no such slab cache. %s lists them.", slab_dir);
+	return lock_term__error(term,
+				"no such slab cache or kernel symbol. /sys/" SLAB_DIR " lists the caches.");
 }

@@ -139,6 +139,12 @@ static enum fit fit_once(const struct lock_kernel *kernel, int kind, u64 addr)
 	if (owner > 7 && !is_kernel_address(owner))
 		return CANNOT_BE;
 
+	if (kernel->first_waiter[kind] >= 0) {
+		u64 waiter = lock_peek__word(addr + kernel->first_waiter[kind], 8);
+
+		return waiter && !is_kernel_address(waiter) ? CANNOT_BE : COULD_BE;
+	}
+
 	if (kernel->list_offset[kind] >= 0) {
 		u64 head = addr + kernel->list_offset[kind];
 		u64 next = lock_peek__word(head, 8), prev = lock_peek__word(head + 8, 8);

@@ -139,7 +139,7 @@ int lock_hooks__attach(void)
 	return 0;
 }
 
-/* Count the calls of lock functions whose hooks the kernel did not run. */
+/* Count the hooks that the kernel did not run. On 7.x those on tracepoints can be skipped too. */
 int lock_hooks__skipped(u64 *acquires, u64 *releases)
 {
 	*acquires = *releases = 0;
@@ -148,8 +148,6 @@ int lock_hooks__skipped(u64 *acquires, u64 *releases)
 		struct bpf_link_info link = {};
 		u32 program_size = sizeof(program), link_size = sizeof(link);
 
-		if (!hook->function)
-			continue;
 		if (bpf_obj_get_info_by_fd(bpf_program__fd(hook->program), &program,
 					   &program_size) ||
 		    (hook->early &&

@@ -22,6 +22,8 @@ static inline bool is_kernel_address(u64 addr)
 	return (s64)addr < 0;
 }
 
+#define NEEDS_KALLSYMS	"That needs CONFIG_KALLSYMS_ALL=y, CAP_SYSLOG, and kernel.kptr_restrict below 2."
+
 /* term.c */
 
 int lock_term__error(const struct lock_term *term, const char *fmt, ...) __printf(2, 3);
@@ -60,6 +62,7 @@ extern struct lock_function lock_functions[];
  * @spinning: the holds that belong to a CPU
  * @size: of each kind
  * @list_offset: of each kind's list of waiters, or -1
+ * @first_waiter: the offset of each kind's pointer to its first waiter, or -1
  * @probes: of each hold
  */
 struct lock_kernel {
@@ -69,6 +72,7 @@ struct lock_kernel {
 	u32 spinning;
 	u32 size[LOCK_NR_KINDS];
 	int list_offset[LOCK_NR_KINDS];
+	int first_waiter[LOCK_NR_KINDS];
 	struct lock_probe probes[LOCK_NR_HOLDS];
 };
 
@@ -76,9 +80,20 @@ int lock_kernel__read(struct lock_kernel *kernel, const struct lock_term *term);
 const struct lock_function *lock_kernel__hidden(const struct lock_kernel *kernel, u32 holds);
 int lock_kernel__offset(const struct lock_kernel *kernel, const char *type, const char *path);
 int lock_kernel__size(const struct lock_kernel *kernel, const char *type);
-bool lock_kernel__wants_kprobes(const struct lock_kernel *kernel);
-bool lock_kernel__spinners_hide(void);
+bool lock_kernel__has_function(const struct lock_kernel *kernel, const char *name);
 void lock_kernel__free(struct lock_kernel *kernel);
+
+/* compat.c */
+
+int lock_compat__check_machine(const struct lock_term *term);
+int lock_compat__check_kernel(const struct lock_kernel *kernel, const struct lock_term *term);
+bool lock_compat__text_range(size_t i, const char **start, const char **end);
+int lock_compat__compound_info(const struct lock_kernel *kernel);
+int lock_compat__first_waiter(const struct lock_kernel *kernel, const char *type);
+const char *lock_compat__rcu_trace_domain(const struct lock_kernel *kernel);
+bool lock_compat__wants_kprobes(const struct lock_kernel *kernel);
+bool lock_compat__fprobe_may_use_rcu(const struct lock_kernel *kernel);
+const char *lock_compat__spinners_hide(void);
 
 /* peek.c */
 
@@ -112,6 +127,7 @@ struct lock_object {
 int lock_symbols__resolve(const struct lock_term *term, struct lock_object *object);
 u64 lock_symbols__function(const char *name);
 u64 lock_symbols__variable(const char *name);
+bool lock_symbols__has_variable(const char *name);
 const char *lock_symbols__name_at(u64 addr);
 void lock_symbols__text(const char *module, u64 *start, u64 *end);
 void lock_symbols__free(void);
@@ -129,6 +145,7 @@ bool lock_class__find(const struct lock_kernel *kernel, struct lock_plan *plan, 
 u32 lock_class__kinds(const struct lock_kernel *kernel, int class);
 int lock_class__plan(const struct lock_kernel *kernel, struct lock_plan *plan,
 		     const struct lock_term *term);
+bool lock_cache__exists(const struct lock_kernel *kernel, const char *name);
 int lock_cache__plan(const struct lock_kernel *kernel, struct lock_plan *plan,
 		     const struct lock_term *term, u64 *cache);
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The running kernel's lock layouts and lock functions, from its BTF. */
-#include <endian.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,9 +9,6 @@
 #include <linux/limits.h>
 
 #include "internal.h"
-
-/* preempt_dynamic_full, from which on a running task can be preempted anywhere. */
-#define FULL_PREEMPTION	2
 
 struct lock_function lock_functions[] = {
 #define LOCK_FUNCTION(name_, kind_, mode, role_, need_)			\
@@ -153,7 +149,7 @@ int lock_kernel__size(const struct lock_kernel *kernel, const char *type)
 	return id > 0 ? btf__resolve_size(kernel->btf, id) : 0;
 }
 
-static bool has_function(const struct lock_kernel *kernel, const char *name)
+bool lock_kernel__has_function(const struct lock_kernel *kernel, const char *name)
 {
 	return btf__find_by_name_kind(kernel->btf, name, BTF_KIND_FUNC) > 0;
 }
@@ -164,6 +160,12 @@ static struct lock_word word_of(const struct btf *btf, int id, const struct bits
 
 	return offset < 0 ? (struct lock_word){} :
 			    (struct lock_word){ offset, bits->mask, bits->idle };
+}
+
+/* By the upper half of the pointer at @offset, which is never 0 in a kernel address. */
+static struct lock_word pointer_is_set(int offset)
+{
+	return (struct lock_word){ .offset = offset + sizeof(u32), .mask = ~0U };
 }
 
 static void read_shape(struct lock_kernel *kernel, int kind)
@@ -180,6 +182,7 @@ static void read_shape(struct lock_kernel *kernel, int kind)
 	kernel->kinds |= 1 << kind;
 	kernel->size[kind] = btf__resolve_size(btf, id);
 	kernel->list_offset[kind] = field_offset(btf, id, shape->list);
+	kernel->first_waiter[kind] = lock_compat__first_waiter(kernel, shape->type);
 
 	for (int mode = LOCK_MODE_WRITE; mode <= LOCK_MODE_READ; mode++) {
 		struct lock_probe *probe = &kernel->probes[LOCK_HOLD(kind, mode)];
@@ -188,8 +191,12 @@ static void read_shape(struct lock_kernel *kernel, int kind)
 		probe->busy = word_of(btf, id, &shape->busy);
 		for (int i = 0; i < 2; i++)
 			probe->waiters[i] = word_of(btf, id, &shape->waiters[mode][i]);
-		if (!shape->waiters[mode][0].field && kernel->list_offset[kind] > 0)
+		if (shape->waiters[mode][0].field)
+			continue;
+		if (kernel->list_offset[kind] > 0)
 			probe->waiter_list = kernel->list_offset[kind];
+		else if (kernel->first_waiter[kind] > 0)
+			probe->waiters[0] = pointer_is_set(kernel->first_waiter[kind]);
 	}
 	/* An owner that needs a word beside it says nothing alone. */
 	if (owner >= 0 && (writer->held.mask || !shape->held[LOCK_MODE_WRITE].field)) {
@@ -220,21 +227,12 @@ int lock_kernel__read(struct lock_kernel *kernel, const struct lock_term *term)
 	char path[PATH_MAX];
 	struct btf *btf;
 
-	if (sizeof(long) != 8 || __BYTE_ORDER != __LITTLE_ENDIAN)
-		return lock_term__error(term, "lock terms need a 64-bit little-endian machine.");
-
 	scnprintf(path, sizeof(path), "%s/kernel/btf/vmlinux", sysfs__mountpoint() ?: "/sys");
 	btf = btf__parse_raw(path);
 	if (!btf)
 		return lock_term__error(term,
 					"cannot read the kernel's BTF from %s: %m.\n"
 					"Boot a kernel that has CONFIG_DEBUG_INFO_BTF=y.", path);
-	if (btf__find_by_name_kind(btf, "bpf_cast_to_kern_ctx", BTF_KIND_FUNC) <= 0) {
-		btf__free(btf);
-		return lock_term__error(term,
-					"this kernel lacks bpf_cast_to_kern_ctx(), which BPF filters need.\n"
-					"Boot Linux 6.2 or later.");
-	}
 
 	memset(kernel, 0, sizeof(*kernel));
 	kernel->btf = btf;
@@ -254,25 +252,6 @@ int lock_kernel__read(struct lock_kernel *kernel, const struct lock_term *term)
 void lock_kernel__free(struct lock_kernel *kernel)
 {
 	btf__free(kernel->btf);
-}
-
-/* Can a hook be preempted, which makes the kernel skip it, and is there kprobe.multi? */
-bool lock_kernel__wants_kprobes(const struct lock_kernel *kernel)
-{
-	u64 mode;
-
-	if (!has_function(kernel, "preempt_schedule") ||
-	    !has_function(kernel, "register_fprobe_ips") ||
-	    lock_kernel__offset(kernel, "pt_regs", "di") < 0)
-		return false;
-	mode = kernel->rt ? 0 : lock_symbols__variable("preempt_dynamic_mode");
-	return !mode || (s32)lock_peek__word(mode, sizeof(s32)) >= FULL_PREEMPTION;
-}
-
-/* In a guest without paravirtual spinlocks, a waiter leaves no mark in the lock. */
-bool lock_kernel__spinners_hide(void)
-{
-	return lock_peek__word(lock_symbols__variable("virt_spin_lock_key"), sizeof(s32));
 }
 
 /* A function without which @holds would be half tracked, and that the kernel inlines. */

@@ -5,6 +5,7 @@
  *   term.c      the text of a term
  *   symbol.c    a name -> an address
  *   kernel.c    the running kernel's lock layouts and functions, from its BTF
+ *   compat.c    the differences between kernels
  *   evidence.c  an address -> the kinds of lock that it can be
  *   class.c     a slab cache or a class of lock -> how to recognise its members
  *   plan.c      each term -> a field to read, or a list of held locks to search
@@ -33,6 +34,7 @@ struct bpf_map;
  * @class: an enum known_lock
  * @any_lock: there is no name or address
  * @sleeping: only the kinds whose holder can be switched out count
+ * @spinlock_t: on PREEMPT_RT, raw spinlocks do not count
  * @contended: this is lock_contended()
  * @for_lists: nobody typed it; it is there so that all locks are listed, by name
  * @kinds: those that the stated type covers, or 0 if none was stated
@@ -47,6 +49,7 @@ struct lock_term {
 	int class;
 	bool any_lock;
 	bool sleeping;
+	bool spinlock_t;
 	bool contended;
 	bool for_lists;
 	u32 kinds;
@@ -74,11 +77,14 @@ void lock_terms__clear(void);
 int lock_terms__add_for_lists(void);
 bool lock_terms__want_lists(void);
 
+bool lock_compat__syscall_filters_fail_open(void);
+
 /* Do not use the kernel's tracker even if it is there. */
 extern bool lock_tracker__force_hooks;
 
 int lock_tracker__start(void);
 int lock_tracker__share(struct lock_plan *plan, struct bpf_map *lists, struct bpf_map *shared);
+bool lock_tracker__fprobe_hides_rcu(int term);
 void lock_tracker__in_use(void);
 void lock_tracker__stop(void);
 

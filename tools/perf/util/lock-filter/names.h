@@ -15,6 +15,7 @@ struct keyword {
 
 /* Beside the kinds of a type. */
 #define SLEEPING	(1U << 31)
+#define SPINLOCK_T	(1U << 30)
 
 static const struct keyword types[] = {
 	{ "mutex",	  1 << LOCK_MUTEX },
@@ -31,6 +32,13 @@ static const struct keyword types[] = {
 	{ "rcu-trace",	  1 << LOCK_RCU_TRACE },
 	{ "any",	  LOCK_REAL_KINDS },
 	{ "sleeping",	  LOCK_REAL_KINDS | SLEEPING },
+	/* As C spells them, where that is different. */
+	{ "rw_semaphore",	 1 << LOCK_RWSEM },
+	{ "percpu_rw_semaphore", 1 << LOCK_PERCPU_RWSEM },
+	{ "raw_spinlock_t",	 1 << LOCK_RAW_SPINLOCK },
+	{ "spinlock_t",		 1 << LOCK_RAW_SPINLOCK | 1 << LOCK_RT_SPINLOCK | SPINLOCK_T },
+	{ "rwlock_t",		 1 << LOCK_RWLOCK },
+	{ "srcu_struct",	 1 << LOCK_SRCU },
 	{ }
 };
 

@@ -5,15 +5,25 @@
 #include <bpf/bpf.h>
 #include <linux/kernel.h>
 
+#include "util/debug.h"
+
 #include "internal.h"
 #include "util/bpf_skel/lock_peek.skel.h"
 
 static struct lock_peek_bpf *skel;
 
+/* The caller says why this failed. The verifier's log is for -v. */
 int lock_peek__open(void)
 {
-	if (!skel)
-		skel = lock_peek_bpf__open_and_load();
+	libbpf_print_fn_t print;
+
+	if (skel)
+		return 0;
+	print = libbpf_set_print(NULL);
+	if (verbose > 0)
+		libbpf_set_print(print);
+	skel = lock_peek_bpf__open_and_load();
+	libbpf_set_print(print);
 	return skel ? 0 : -errno;
 }
 

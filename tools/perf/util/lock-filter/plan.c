@@ -50,10 +50,6 @@ static int identify(const struct lock_kernel *kernel, const struct lock_term *te
 	u32 word;
 	int err;
 
-	if (lock_peek__open())
-		return lock_term__error(term,
-					"BPF cannot read kernel memory: %m.\n"
-					"That needs CONFIG_BPF_EVENTS=y, and a kernel that is not locked down.");
 	err = lock_symbols__resolve(term, &object);
 	if (err)
 		return err;
@@ -128,10 +124,20 @@ static bool is_broad(const struct lock_term *term)
 
 /* Fill in which locks @target is about, and set the @kinds that those can be. */
 static int find_locks(struct lock_plan *plan, const struct lock_kernel *kernel,
-		      const struct lock_term *term, struct lock_target *target, u32 *kinds)
+		      struct lock_term *term, struct lock_target *target, u32 *kinds)
 {
 	u64 addr = 0;
 	int err = 0;
+
+	/* &uts_sem, as C spells a lock. */
+	if (term->cache && !lock_cache__exists(kernel, term->cache) &&
+	    lock_symbols__has_variable(term->cache)) {
+		term->symbol = term->cache;
+		term->cache = NULL;
+		term->any_lock = false;
+	}
+	if (term->spinlock_t && kernel->rt)
+		term->kinds = 1 << LOCK_RT_SPINLOCK;
 
 	*kinds = (term->kinds ?: LOCK_REAL_KINDS) & kernel->kinds;
 	if (term->class) {
@@ -152,6 +158,19 @@ static int find_locks(struct lock_plan *plan, const struct lock_kernel *kernel,
 	return err;
 }
 
+/* Where RCU Tasks Trace is an SRCU domain, make rcu-trace:W the wait for that one. */
+static int follow_rcu_trace(const struct lock_kernel *kernel, const struct lock_term *term,
+			    struct lock_target *target)
+{
+	const char *domain = lock_compat__rcu_trace_domain(kernel);
+
+	if (!domain || target->holds != LOCK_WRITES(1 << LOCK_RCU_TRACE))
+		return 0;
+	target->holds = LOCK_WRITES(1 << LOCK_SRCU);
+	target->addr = lock_symbols__variable(domain);
+	return target->addr ? 0 : lock_term__error(term, "cannot find %s.\n" NEEDS_KALLSYMS, domain);
+}
+
 /* Waiting for a grace period counts only if it is asked for. */
 static u32 holds_of(const struct lock_term *term, u32 kinds)
 {
@@ -166,7 +185,7 @@ static bool shows_waiters(const struct lock_kernel *kernel, int hold)
 {
 	const struct lock_probe *probe = &kernel->probes[hold];
 
-	if (hold == LOCK_HOLD(LOCK_RAW_SPINLOCK, LOCK_MODE_WRITE) && lock_kernel__spinners_hide())
+	if (hold == LOCK_HOLD(LOCK_RAW_SPINLOCK, LOCK_MODE_WRITE) && lock_compat__spinners_hide())
 		return false;
 	return probe->waiter_list || probe->waiters[0].mask;
 }
@@ -183,8 +202,8 @@ static int keep_awaitable(const struct lock_kernel *kernel, const struct lock_te
 	}
 	if (kinds_of(mute) & LOCK_RCU_KINDS)
 		why = "RCU keeps nobody out, so it has no waiters";
-	else if (mute == 1 << LOCK_RAW_SPINLOCK && lock_kernel__spinners_hide())
-		why = "under virt_spin_lock_key, as in this guest, its waiters leave no mark in it";
+	else if (mute == 1 << LOCK_RAW_SPINLOCK && lock_compat__spinners_hide())
+		why = lock_compat__spinners_hide();
 
 	target->contended = true;
 	target->holds &= ~mute;
@@ -237,6 +256,8 @@ static int keep_hookable(const struct lock_kernel *kernel, const struct lock_ter
 			   term->text, name_of(kernel, 1 << hidden->kind), hidden->name);
 		target->listed &= ~LOCK_BOTH(1U << hidden->kind);
 	}
+	if (hidden && hidden->kind != LOCK_RAW_SPINLOCK && hidden->kind != LOCK_RWLOCK)
+		way_out = "The compiler has inlined or merged it. A kernel with CONFIG_LOCK_TRACKER needs no hook.";
 	if (!term->any_lock && kinds & (kinds - 1))
 		way_out = "If the lock is of another type, state it, as in lock_held(LOCK:mutex).";
 	if (hidden)
@@ -264,7 +285,7 @@ static const char *source_of(const struct lock_plan *plan, const struct lock_tar
 
 static int plan_term(struct lock_plan *plan, const struct lock_kernel *kernel, int index)
 {
-	const struct lock_term *term = &lock_terms[index];
+	struct lock_term *term = &lock_terms[index];
 	struct lock_target *target = &plan->targets[index];
 	u32 kinds;
 	int err = find_locks(plan, kernel, term, target, &kinds);
@@ -274,6 +295,8 @@ static int plan_term(struct lock_plan *plan, const struct lock_kernel *kernel, i
 	target->holds = holds_of(term, kinds);
 	if (!target->holds)
 		return lock_term__error(term, "a %s has no read mode.", name_of(kernel, kinds));
+	if (follow_rcu_trace(kernel, term, target))
+		return -EINVAL;
 	if (term->contended && keep_awaitable(kernel, term, target))
 		return -EINVAL;
 
@@ -334,16 +357,34 @@ static void plan_hooks(struct lock_plan *plan, const struct lock_kernel *kernel)
 
 	/* The rest run with preemption off, or are rare and must see their function return. */
 	preemptible = plan->listed & (plan->owned | LOCK_READS(LOCK_ALL_KINDS)) & ~plan->spinning;
-	if (preemptible && lock_kernel__wants_kprobes(kernel))
+	if (preemptible && lock_compat__wants_kprobes(kernel))
 		plan->early = preemptible;
 
 	/* A reader that is listed early still has one, on its trylock. */
 	trampolines = plan->listed & (~plan->early | LOCK_READS(LOCK_REAL_KINDS));
+	if (lock_compat__fprobe_may_use_rcu(kernel))
+		trampolines = plan->listed;
 	for (int i = 0; i < nr_lock_terms; i++) {
 		if (plan->targets[i].holds & LOCK_READS(1 << LOCK_RCU) && trampolines)
 			pr_warning("%s: hooks run in an RCU read section, so a sample in one counts.\n",
 				   lock_terms[i].text);
 	}
+}
+
+/* Even a type needs BPF to read kernel memory, which is all that lock_peek does. */
+static int check_peeking(const struct lock_term *term)
+{
+	int err = lock_peek__open();
+
+	if (err == -EINVAL)
+		return lock_term__error(term,
+					"the kernel does not let BPF read its memory, as under lockdown=confidentiality.\n"
+					"See /sys/kernel/security/lockdown. Lock terms work with lockdown=integrity.");
+	if (err)
+		return lock_term__error(term,
+					"cannot load a BPF program: %s.\nThat needs CONFIG_BPF_SYSCALL=y. Use -v to see why.",
+					strerror(-err));
+	return 0;
 }
 
 /* Fill in @plan for all of lock_terms, of which there is at least one. */
@@ -352,6 +393,8 @@ int lock_plan__make(struct lock_plan *plan, bool have_tracker)
 	struct lock_kernel kernel;
 	int err;
 
+	if (lock_compat__check_machine(lock_terms))
+		return -EINVAL;
 	if (!privileged())
 		return lock_term__error(lock_terms,
 					"lock terms need root, or CAP_BPF and CAP_PERFMON.\n"
@@ -360,11 +403,13 @@ int lock_plan__make(struct lock_plan *plan, bool have_tracker)
 	if (err)
 		return err;
 
+	err = lock_compat__check_kernel(&kernel, lock_terms) ?: check_peeking(lock_terms);
 	memset(plan, 0, sizeof(*plan));
 	memcpy(plan->probes, kernel.probes, sizeof(plan->probes));
 	plan->spinning = kernel.spinning;
 	plan->nr_targets = nr_lock_terms;
 	plan->in_kernel = have_tracker;
+	plan->fprobe_may_use_rcu = lock_compat__fprobe_may_use_rcu(&kernel);
 	for (int i = 0; !err && i < nr_lock_terms; i++) {
 		err = plan_term(plan, &kernel, i);
 		if (!err && lock_terms[i].for_lists)

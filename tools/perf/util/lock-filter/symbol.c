@@ -77,12 +77,37 @@ u64 lock_symbols__function(const char *name)
 	return sym && sym->function ? sym->addr : 0;
 }
 
+/* Of the kernel's own symbols, only those in its text are functions, whatever their type. */
+static void find_variables(void)
+{
+	const struct lock_symbol *start[4], *end[4];
+	const char *first, *last;
+	size_t nr = 0;
+
+	for (size_t i = 0; nr < ARRAY_SIZE(start) && lock_compat__text_range(i, &first, &last); i++) {
+		start[nr] = in_vmlinux(first);
+		end[nr] = in_vmlinux(last);
+		nr += start[nr] && end[nr];
+	}
+	for (struct lock_symbol *sym = symbols; nr && sym < symbols + nr_symbols; sym++) {
+		bool in_text = *sym->module;
+
+		for (size_t i = 0; i < nr; i++)
+			in_text |= sym->addr >= start[i]->addr && sym->addr <= end[i]->addr;
+		sym->function &= in_text;
+	}
+}
+
 static int load_symbols(void)
 {
-	if (nr_symbols || !kallsyms__parse("/proc/kallsyms", NULL, add_symbol))
+	if (nr_symbols)
 		return 0;
-	lock_symbols__free();
-	return -EIO;
+	if (kallsyms__parse("/proc/kallsyms", NULL, add_symbol)) {
+		lock_symbols__free();
+		return -EIO;
+	}
+	find_variables();
+	return 0;
 }
 
 /* The address of a variable of the kernel's own, or 0. */
@@ -202,6 +227,12 @@ static const struct lock_symbol *next_variable(const char *name, const struct lo
 	return next;
 }
 
+/* In the kernel or a module. If addresses are hidden, a function may pass for one. */
+bool lock_symbols__has_variable(const char *name)
+{
+	return !load_symbols() && (have_addresses ? next_variable(name, NULL) : in_vmlinux(name));
+}
+
 static int ambiguous_name(const struct lock_term *term)
 {
 	const struct lock_symbol *sym = NULL;
@@ -239,7 +270,7 @@ static int resolve_name(const struct lock_term *term, struct lock_object *object
 	if (!have_addresses)
 		return lock_term__error(term,
 					"/proc/kallsyms hides the kernel's addresses.\n"
-					"Set sysctl kernel.kptr_restrict=1 and run as root, or give an address or a type.");
+					"Set sysctl kernel.kptr_restrict=1 and run with CAP_SYSLOG, or give an address or a type.");
 
 	sym = next_variable(term->symbol, NULL);
 	if (!sym) {

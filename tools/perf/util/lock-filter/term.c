@@ -3,7 +3,10 @@
  * The text of a lock term. Nothing here looks at the running kernel.
  *
  *   term = FUNCTION "(" lock {":" (TYPE | MODE)} ")"
- *   lock = TYPE | CLASS | "&" CACHE | SYMBOL ["#" N] ["+" OFFSET] | ADDRESS
+ *   lock = TYPE | CLASS | "&" CACHE | ["&"] SYMBOL ["#" N] ["+" OFFSET] | ADDRESS
+ *
+ * A type may have "struct" before it. "&NAME" is taken for a cache here, and the planner
+ * makes it a symbol if there is no such cache.
  */
 #include <errno.h>
 #include <limits.h>
@@ -166,17 +169,21 @@ static bool is_address(const char *s)
 	return isdigit(*s) || (word_length(s) == 16 && strspn(s, "0123456789abcdefABCDEF") == 16);
 }
 
+static const char *after_struct(const char *s)
+{
+	return word_length(s) == strlen("struct") && strstarts(s, "struct") &&
+	       lookup(types, after_word(s)) ? after_word(s) : s;
+}
+
 static void take_type(struct lock_term *term, const char *s)
 {
-	term->kinds = lookup(types, s) & ~SLEEPING;
+	term->kinds = lookup(types, s) & LOCK_ALL_KINDS;
+	term->spinlock_t = lookup(types, s) & SPINLOCK_T;
 	term->sleeping = lookup(types, s) & SLEEPING;
 }
 
 static int parse_cache(struct lock_term *term, const char **s, struct filter_error *error)
 {
-	*s = skip_spaces(*s + 1);
-	if (!word_length(*s))
-		return filter_error__set(error, *s, "expected a slab cache, such as &dentry");
 	term->any_lock = true;
 	term->cache = strndup(*s, word_length(*s));
 	if (!term->cache)
@@ -189,8 +196,15 @@ static int parse_lock(struct lock_term *term, const char **s, struct filter_erro
 {
 	u64 nth;
 
-	if (**s == '&')
-		return parse_cache(term, s, error);
+	if (**s == '&') {
+		*s = skip_spaces(*s + 1);
+		if (!word_length(*s))
+			return filter_error__set(error, *s,
+						 "expected a slab cache, such as &dentry, or a symbol");
+		if (*after_word(*s) != '#' && *after_word(*s) != '+')
+			return parse_cache(term, s, error);
+	}
+	*s = after_struct(*s);
 	if (!word_length(*s))
 		return filter_error__set(error, *s,
 					 "expected a lock: a symbol, an address, or a type such as mutex");
@@ -255,7 +269,7 @@ static bool same_term(const struct lock_term *a, const struct lock_term *b)
 	       a->offset == b->offset && a->any_lock == b->any_lock &&
 	       a->kinds == b->kinds && a->modes == b->modes && a->class == b->class &&
 	       !strcmp(a->cache ?: "", b->cache ?: "") && a->sleeping == b->sleeping &&
-	       a->contended == b->contended;
+	       a->spinlock_t == b->spinlock_t && a->contended == b->contended;
 }
 
 bool lock_term__starts(const char *text)
@@ -284,7 +298,7 @@ int lock_term__parse(const char **text, struct filter_error *error)
 	s = skip_spaces(s + 1);
 	ret = parse_lock(&term, &s, error);
 	while (!ret && *s == ':') {
-		s = skip_spaces(s + 1);
+		s = after_struct(skip_spaces(s + 1));
 		ret = parse_suffix(&term, s, error);
 		s = after_word(s);
 	}

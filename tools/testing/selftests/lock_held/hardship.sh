@@ -142,7 +142,7 @@ many_semaphores()
 	cat >semaphores <<-END
 	for i in {1..15}; do
 		echo semaphores >$control/run &
-		until grep -q '^State:.D' /proc/\$!/status; do sleep 0.1; done
+		while grep -qs "^State:.[RS]" /proc/\$!/status; do sleep 0.1; done
 	done
 	for i in {1..15}; do echo go >$control/run; done
 	wait

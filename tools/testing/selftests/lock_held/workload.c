@@ -13,11 +13,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <linux/bpf.h>
+#include <linux/membarrier.h>
+#include <linux/perf_event.h>
 #include <sys/epoll.h>
+#include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -174,6 +179,122 @@ static void map_together(void)
 		pthread_join(threads[i], NULL);
 }
 
+/* getpriority() looks at every thread in one RCU read section. */
+static void find_priority(void)
+{
+	for (int i = 0; i < 100; i++)
+		getpriority(PRIO_USER, 0);
+}
+
+static void ask_uid(void)
+{
+	for (int i = 0; i < 1000; i++)
+		syscall(SYS_getuid);
+}
+
+/* The kernel holds no lock for this. */
+static void read_zeros(void)
+{
+	static char buffer[1 << 20];
+	static int fd;
+
+	fd = fd ?: open("/dev/zero", O_RDONLY);
+	if (read(fd, buffer, sizeof(buffer)) < 0)
+		err(1, "/dev/zero");
+}
+
+static void spin(void)
+{
+	for (int i = 0; i < 1000000; i++)
+		asm volatile("");
+}
+
+/* Each console's device is looked up under console_sem. */
+static void list_consoles(void)
+{
+	char text[4096];
+	int fd = open("/proc/consoles", O_RDONLY);
+
+	if (read(fd, text, sizeof(text)) <= 0 || close(fd))
+		err(1, "/proc/consoles");
+}
+
+/* The PMU is looked for in an SRCU read section. */
+static void open_event(void)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY };
+
+	if (close(syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0)))
+		err(1, "perf_event_open");
+}
+
+/* A program of this type runs in a read section of RCU Tasks Trace. It calls close(-1). */
+static void run_program(void)
+{
+	const struct bpf_insn code[] = {
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_1, .imm = -1 },
+		{ .code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_sys_close },
+		{ .code = BPF_JMP | BPF_EXIT },
+	};
+	static union bpf_attr load, run;
+
+	load.prog_type = BPF_PROG_TYPE_SYSCALL;
+	load.prog_flags = BPF_F_SLEEPABLE;
+	load.insns = (unsigned long)code;
+	load.insn_cnt = ARRAY_SIZE(code);
+	load.license = (unsigned long)"GPL";
+	run.test.prog_fd = syscall(SYS_bpf, BPF_PROG_LOAD, &load, sizeof(load));
+	if (syscall(SYS_bpf, BPF_PROG_TEST_RUN, &run, sizeof(run)) || close(run.test.prog_fd))
+		err(1, "bpf");
+}
+
+/* This is synchronize_rcu(). */
+static void wait_for_rcu(void)
+{
+	if (syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0))
+		err(1, "membarrier");
+}
+
+/* close() waits for a worker, which frees the watch after synchronize_srcu(). */
+static void wait_for_srcu(void)
+{
+	int fd = inotify_init();
+
+	if (inotify_add_watch(fd, ".", IN_MODIFY) < 0 || close(fd))
+		err(1, "inotify");
+}
+
+/* With nobody polling, much of this is spent at the edges of the hold on uts_sem. */
+static void rename_quietly(void)
+{
+	for (int i = 0; i < 1000; i++) {
+		if (sethostname("x", 1))
+			err(1, "sethostname");
+	}
+}
+
+static void *ask_uid_when_told(void *result)
+{
+	getchar();
+	ask_uid();
+	return result;
+}
+
+/* The first line of input starts a thread, and the second lets it work. */
+static void late_thread(void)
+{
+	pthread_t thread;
+
+	getchar();
+	pthread_create(&thread, NULL, ask_uid_when_told, NULL);
+	pthread_join(thread, NULL);
+}
+
+static void nap(void)
+{
+	usleep(100000);
+}
+
 static const struct {
 	const char *name;
 	void (*run)(void);
@@ -187,11 +308,23 @@ static const struct {
 	{ "mincore", look_up_pages },
 	{ "map", map_alone },
 	{ "map-together", map_together },
+	{ "priority", find_priority },
+	{ "getuid", ask_uid },
+	{ "zeros", read_zeros },
+	{ "spin", spin },
+	{ "consoles", list_consoles },
+	{ "open-event", open_event },
+	{ "bpf", run_program },
+	{ "wait-rcu", wait_for_rcu },
+	{ "wait-srcu", wait_for_srcu },
+	{ "rename", rename_quietly },
+	{ "late-thread", late_thread },
+	{ "nap", nap },
 };
 
 int main(int argc, char **argv)
 {
-	if (unshare(CLONE_NEWUTS))
+	if (!geteuid() && unshare(CLONE_NEWUTS))
 		err(1, "unshare");
 	for (int arg = 2; arg < argc; arg++) {
 		size_t i = 0;

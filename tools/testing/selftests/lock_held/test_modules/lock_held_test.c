@@ -17,6 +17,8 @@
  *   shares      spin under three locks for 1, 3 and 6 tenths of a while
  *   pause, go   see run_pause()
  *   hand-over   see run_hand_over()
+ *   reuse       see run_reuse()
+ *   keep        return with test_semaphore down, until a "give-back"
  *   hog         stay in the kernel, without sleeping, until a "go"
  *   semaphores  point_held() under semaphores of the caller's own, and wait for a "go"
  *
@@ -475,6 +477,39 @@ static int run_hand_over(void)
 	return 0;
 }
 
+/* A mutex is released out of order, and an rt_mutex gets its owner field. */
+static int run_reuse(void)
+{
+	static struct rt_mutex memory[4];
+	size_t owner = offsetof(struct rt_mutex, rtmutex.owner);
+	struct mutex *mutex = (void *)&memory[1] + (IS_ENABLED(CONFIG_PREEMPT_RT) ? 0 : owner);
+
+	mutex_init(mutex);
+	mutex_lock(mutex);
+	down_write(&outer_rwsem);
+	mutex_unlock(mutex);
+	mutex_destroy(mutex);
+
+	rt_mutex_init(&memory[1]);
+	rt_mutex_lock(&memory[1]);
+	point_held();
+	rt_mutex_unlock(&memory[1]);
+	up_write(&outer_rwsem);
+	return 0;
+}
+
+static int run_keep(void)
+{
+	down(&test_semaphore);
+	return 0;
+}
+
+static int run_give_back(void)
+{
+	up(&test_semaphore);
+	return 0;
+}
+
 /* Until this returns, no grace period of RCU Tasks ends. */
 static int run_hog(void)
 {
@@ -519,7 +554,8 @@ static int run_line(const char *line)
 		{ "deep", run_deep }, { "sync", run_sync }, { "shares", run_shares },
 		{ "pause", run_pause }, { "go", run_go }, { "churn", run_churn },
 		{ "hand-over", run_hand_over }, { "hog", run_hog },
-		{ "semaphores", run_semaphores },
+		{ "semaphores", run_semaphores }, { "reuse", run_reuse },
+		{ "keep", run_keep }, { "give-back", run_give_back },
 	};
 	const char *name = line + strlen("hold ");
 

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Every difference between kernels that the BPF programs behind lock terms must know of.
+ * Each is told by what the kernel has, never by its version. The versions below only say
+ * when a case can go. lock-filter/compat.c has the differences that user space settles.
+ */
+#ifndef PERF_UTIL_BPF_SKEL_COMPAT_H
+#define PERF_UTIL_BPF_SKEL_COMPAT_H
+
+/**
+ * compound_head_of - the first struct page of the allocation that @page is in
+ * @page: the address of a struct page
+ * @info: its compound_head field, or from 7.1 on its compound_info
+ *
+ * Bit 0 of @info marks a tail page. The rest is the address of the head, or on 7.x with
+ * CONFIG_HUGETLB_PAGE_OPTIMIZE_VMEMMAP a mask that makes @page into it. Such a mask has
+ * its upper 32 bits set, which no address in the vmemmap has. User space calls this too.
+ */
+static __always_inline __u64 compound_head_of(__u64 page, __u64 info)
+{
+	if (!(info & 1))
+		return page;
+	return info >> 32 == ~0U ? page & info : info - 1;
+}
+
+#ifdef __bpf__
+
+#include <bpf/bpf_core_read.h>
+
+/* Only a kernel with CONFIG_LOCK_TRACKER has this. */
+extern int bpf_lock_tracker_read(void *holds, __u32 holds__sz) __ksym __weak;
+
+/*
+ * A filter with no lock term has no maps, and kernels before 6.8 verify global
+ * functions even if nothing calls them. So there a lookup is behind nr_targets.
+ */
+#ifndef HAVE_LOCK_MAPS
+#define HAVE_LOCK_MAPS	lock_plan.nr_targets
+#endif
+
+/* From 6.7 on, and only with CONFIG_RT_MUTEXES. */
+struct task_struct___rt {
+	unsigned int sched_rt_mutex:1;
+} __attribute__((preserve_access_index));
+
+/* Is the current task between rt_mutex_pre_schedule() and rt_mutex_post_schedule()? */
+static __always_inline bool current_schedules_for_rt_mutex(void)
+{
+	struct task_struct___rt *task = (void *)bpf_get_current_task();
+
+	return bpf_core_field_exists(task->sched_rt_mutex) &&
+	       BPF_CORE_READ_BITFIELD_PROBED(task, sched_rt_mutex);
+}
+
+#endif /* __bpf__ */
+#endif /* PERF_UTIL_BPF_SKEL_COMPAT_H */

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* In later 6.12 releases a sample owns memory. Earlier ones lack util/sample.c, and these. */
+#ifndef PERF_UTIL_SAMPLE_COMPAT_H
+#define PERF_UTIL_SAMPLE_COMPAT_H
+
+#include "util/sample.h"
+
+#if !__has_include("sample.c")
+static inline void perf_sample__init(struct perf_sample *sample __maybe_unused,
+				     bool all __maybe_unused)
+{
+}
+
+static inline void perf_sample__exit(struct perf_sample *sample __maybe_unused)
+{
+}
+#endif
+
+#endif /* PERF_UTIL_SAMPLE_COMPAT_H */
