@@ -3,6 +3,7 @@
 # is out of date.
 
 FLAVOUR ?= rt
+KERNEL ?= rt
 BASE ?= 6.12
 
 .NOTPARALLEL:
@@ -10,6 +11,7 @@ BASE ?= 6.12
 
 help:
 	@echo 'make demo                           boot the patched RT kernel and run lock_held()'
+	@echo 'make demo KERNEL=stock              the same on a kernel of Debian, building only perf'
 	@echo 'make perf                           build/perf, for this machine'
 	@echo 'make install [PREFIX=p]             install it as perf-holdfast (also takes DESTDIR)'
 	@echo 'make uninstall [PREFIX=p]           remove that'
@@ -59,9 +61,9 @@ kernel:
 	@scripts/build-kernel $(FLAVOUR)
 
 demo:
-	@scripts/setup kernel perf vm
-	@$(MAKE) --no-print-directory perf kernel FLAVOUR=rt
-	@scripts/vm --kernel rt -- scripts/demo
+	@scripts/setup perf vm
+	@$(MAKE) --no-print-directory perf $(if $(filter stock%,$(KERNEL)),,kernel FLAVOUR=$(KERNEL))
+	@scripts/vm --kernel $(KERNEL) -- scripts/demo
 
 test:
 	@scripts/test

@@ -14,6 +14,7 @@
 #include "util/map.h"
 #include "util/sample.h"
 #include "util/thread.h"
+#include "util/vdso.h"
 
 #include "data-folio.h"
 
@@ -99,7 +100,9 @@ int folio_summary__add(struct evsel *evsel, struct thread *thread, struct perf_s
 	} else if ((s64)sample->addr < 0) {
 		name = "[kernel]";
 	} else if (thread__find_map(thread, PERF_RECORD_MISC_USER, sample->addr, &al)) {
-		name = dso__long_name(map__dso(al.map));
+		/* The long name of the vDSO is that of a temporary copy. */
+		name = dso__is_vdso(map__dso(al.map)) ? VDSO__MAP_NAME :
+		       dso__long_name(map__dso(al.map));
 		key.start = map__start(al.map);
 		key.end = map__end(al.map);
 	} else {

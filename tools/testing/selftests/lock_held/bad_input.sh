@@ -56,6 +56,11 @@ check "an offset past the end" bad 'lock_held(test_mutex+0x10000)' 'past the end
 check "read mode on a named mutex" bad 'lock_held(cgroup_mutex:R)' 'a mutex has no read mode'
 check "read mode on a type" bad 'lock_held_read(spinlock)' 'a spinlock has no read mode'
 check "percpu-rwsem readers" bad 'lock_held(pcpu-sem:R)' 'inlines percpu-rwsem readers'
+btf_without compound_head
+check "an unknown struct page is not blamed on kallsyms" bad 'lock_held(&dentry)' \
+	'not as perf knows them' with_btf btf
+btf_without synchronize_rcu_tasks_trace
+check "a hidden wait for RCU" bad 'lock_held(rcu-trace:W)' 'inlined or merged' with_btf btf
 check "an unknown slab cache" bad 'lock_held(&dentrz)' 'no such slab cache. Did you mean &dentry'
 check "an unknown class" bad 'lock_held(mmap_lok)' 'Did you mean mmap_lock'
 check "read mode on a class" bad 'lock_held(siglock:R)' 'a spinlock has no read mode'
@@ -71,6 +76,14 @@ check "too many locks" bad "$(printf 'lock_held(a%d), ' {1..17})uid == 0" 'too m
 check "too many terms" bad "$(printf 'uid != %d, ' {1..64})uid == 0" 'too many terms'
 check "no privilege" bad 'lock_held(mutex)' 'need root, or CAP_BPF and CAP_PERFMON' \
 	setpriv --reuid 1000 --regid 1000 --clear-groups
+check "an architecture whose addresses are not known" bad 'lock_held(mutex)' \
+	'do not know the kernel addresses of a 64-bit perf on i686' setarch linux32
+check "waiters that may hide, under kptr_restrict" bad 'lock_contended(spinlock)' \
+	'virt_spin_lock_key, which cannot be read' with_sysctl kernel/kptr_restrict 2
+check "no CAP_SYSLOG" bad 'lock_held(cgroup_mutex)' CAP_SYSLOG \
+	with_sysctl kernel/kptr_restrict 1 setpriv --bounding-set -syslog
+check "neither a cache nor a symbol" bad 'lock_held(&no_such_thing)' \
+	'no such slab cache or kernel symbol'
 check "kptr_restrict" bad 'lock_held(cgroup_mutex)' 'kernel.kptr_restrict' \
 	with_sysctl kernel/kptr_restrict 2
 : >btf
@@ -93,6 +106,9 @@ check "perf trace" refused 'lock_contended\(\) filters samples' \
 check "perf probe" refused 'lock_held\(\) filters samples' perf probe -F --filter 'lock_held(mutex)'
 check "perf stat" refused 'only in perf record and perf top' \
 	perf stat -e cpu-clock --filter 'lock_held(mutex)' -- touch ran
+check "uid on a tracepoint, in perf stat" refused "has no field 'uid'" \
+	perf stat -e sched:sched_switch --filter 'uid == 0' -- touch ran
+check "perf top -s held_lock" refused 'needs a file' perf top --stdio -s held_lock
 check "perf top" refused 'Did you mean cgroup_mutex' \
 	perf top --stdio --filter 'lock_held(cgroup_mutx)'
 finish

@@ -57,7 +57,7 @@ agrees()
 	kept=$(grep -c "^$2 $1 " all)
 	hits=$(awk -F, -v event="$1" '$3 == event { print $1 }' hits)
 	echo "$kept of $hits"
-	((kept && kept == hits)) || fail "perf said:" record.err
+	((kept && kept == hits)) || fail "perf said:" <(grep -v 'tracepoint and\|While perf' record.err)
 }
 
 # Run the jobs of the points, once to count those and once under the filters.
@@ -70,8 +70,8 @@ judge()
 		[[ " ${names[*]} " == *" $job "* ]] || names+=("$job")
 		counters+=(-e "$event" --filter "comm == \"$job\"")
 	done
-	perf stat -x, -o hits "${counters[@]}" -- sh jobs "${names[@]}"
-	run_events sh jobs "${names[@]}"
+	perf stat -x, -o hits "${counters[@]}" -- bash jobs "${names[@]}"
+	run_events bash jobs "${names[@]}"
 	for point in "${points[@]}"; do
 		read -r event job filter <<<"$point"
 		check "$filter, at $event" agrees "$event" "$job"
@@ -111,7 +111,7 @@ judge
 # RCU. A tracepoint of a system call has read sections of its own on later kernels.
 at cgroup:cgroup_mkdir cgroup cgroup_mutex "rcu-trace srcu rcu:W srcu:W"
 at __x64_sys_getpriority priority '' "rcu rcu-trace srcu"
-at group_send_sig_info signal rcu "rcu-trace srcu"
+at signal:signal_generate signal rcu "rcu-trace srcu"
 at perf_swevent_init open-event "srcu pmus_srcu:srcu" rcu-trace
 at bpf_sys_close bpf rcu-trace "srcu pmus_srcu:srcu"
 at syscalls:sys_enter_getuid getuid '' "rcu rcu-trace srcu cgroup_mutex"
@@ -121,16 +121,11 @@ judge
 echo -:lock_held/ >>$tracing/dynamic_events
 rmdir $group
 
-# some EVENT PATTERN: that event has samples in "all" like this. none EVENT PATTERN: it has not.
+# some EVENT PATTERN: that event has samples in "all" like this.
 some()
 {
 	grep -E "^[^ ]* $1 " all >own
 	has own "$2" || fail "perf said:" record.err
-}
-
-none()
-{
-	! grep -E "^[^ ]* $1 " all | grep -E "$2" | head -n 3 | grep .
 }
 
 # The runqueue lock is a raw spinlock everywhere, and a zone's is not on PREEMPT_RT.
@@ -158,11 +153,11 @@ contended_semaphore()
 	local filter='lock_contended(semaphore)'
 
 	events=(-e cpu-clock/period=1000000,name=clock/ --filter "$filter" -g)
-	run_events "$workload" 0.5 consoles
+	run_events "$workload" 0.5 screen
 	has record.err 'no sample found it held.* and awaited' || return
 	events=(-e cpu-clock/period=1000000,name=clock/ --filter "$filter" -g)
-	run_events sh -c "for i in 1 2 3 4; do $workload 0.5 consoles & done; wait"
-	some clock 'show_console_dev' && none clock 'do_sys_openat2'
+	run_events sh -c "for i in 1 2 3 4; do $workload 0.5 screen & done; wait"
+	some clock vcs_read && ! grep -vE 'vcs_|\[cut\]' own | head -n 3 | grep .
 }
 
 # The README's two commands.
@@ -210,15 +205,32 @@ rcu_trace_writer()
 		{ has out 'inlined or merged' && ! grep PREEMPT out; }
 }
 
+# This cannot be undone, so it comes last.
+locked_down()
+{
+	echo confidentiality >$lockdown &&
+		refused 'lock_held(mutex)' lockdown=confidentiality && ! grep libbpf out
+}
+
 check "rq_lock and zone_lock" spinning_classes
 check "rcu:W" waits rcu:W wait-rcu synchronize_rcu
 check "srcu:W" waits srcu:W wait-srcu 'synchronize_srcu'
 check "rcu-trace:W works, or says why not" rcu_trace_writer
-check "lock_contended(semaphore)" contended_semaphore
+if [[ -e /dev/vcs ]]; then
+	check "lock_contended(semaphore)" contended_semaphore
+else
+	ktap_test_skip "lock_contended(semaphore): needs CONFIG_VT"
+fi
 check "the README's filter" main_job
 check "perf lock hold" table
 check "a system call is never kept for a lock" unjudged 'lock_held(cgroup_mutex)' nobody
 check "a sample that no filter has judged is not kept" unjudged 'uid == 1000' user
 check "a function is no lock" refused 'lock_held(cgroup_mkdir)' 'cgroup_mkdir is a function'
 check "a per-CPU variable is not one lock" refused 'lock_held(runqueues)' 'per-CPU variable'
+lockdown=/sys/kernel/security/lockdown
+if [[ ${MAY_LOCK_DOWN:-} ]] && mount -t securityfs none ${lockdown%/*} && [[ -f $lockdown ]]; then
+	check "lockdown is named as the cause" locked_down
+else
+	ktap_test_skip "lockdown is named as the cause: needs the lockdown LSM, and MAY_LOCK_DOWN=1"
+fi
 finish

@@ -13,7 +13,7 @@ count()
 }
 
 # both_ways EVENT FILTER JOB INSIDE: the filter keeps nearly all that JOB has below the function
-# INSIDE, and nothing of reading /dev/zero or of user space, but for interrupts.
+# INSIDE, and nothing of reading /dev/zero or of user space, but for interrupts and faults.
 both_ways()
 {
 	local kept dropped
@@ -21,7 +21,7 @@ both_ways()
 	events=(-g)
 	both term "$1/period=1000000" "$2"
 	run_events "$workload" 0.3 "$3" zeros spin
-	grep -v ' asm_sysvec\| asm_common_interrupt' all >quiet
+	grep -vE ' asm_(sysvec|common_interrupt|exc_page_fault)' all >quiet
 	mv quiet all
 	kept=$(count "^workload term .*($4)") dropped=$(count "^workload not-term .*($4)")
 	echo "inside: $kept kept, $dropped dropped"
@@ -71,36 +71,32 @@ kept_samples_list_their_lock()
 	((by_filter >= 20 && by_table == by_filter)) && ! grep -v uts_sem:rwsem:W all | head | grep .
 }
 
-# The samples of one run, judged by the owner field and by a list.
+# A name is answered by the owner field, and a type by the list.
 sources_agree()
 {
-	local listed
-
-	"${record[@]}" --held-locks -e cpu-clock/period=1000000/ -- "$workload" 1 rename 2>record.err
-	listed=$(perf script -i perf.data -F held_locks |
-		awk '/uts_sem/ { n++ } END { print int(100 * n / NR) }')
-	events=(--held-locks)
-	both term cpu-clock/period=1000000 'lock_held(uts_sem:W)'
-	run_events "$workload" 1 rename
-	awk -v listed="$listed" '{ n += $2 == "term" } END {
-		printf "%d%% of the time by the lists, %d%% by the filter\n", listed, 100 * n / NR
-		exit (listed - 100 * n / NR) ^ 2 > 100 }' all
+	events=(-e 'cpu-clock/period=1000000,name=held/' --filter 'lock_held(uts_sem:W)'
+		-e 'cpu-clock/period=1000000,name=unlisted/'
+		--filter 'lock_held(uts_sem:W) && !lock_held(rwsem:W)')
+	run_events "$workload" 2 rename
+	echo "$(count ' held ') samples, $(count ' unlisted ') of them not in the list"
+	(($(count ' held ') >= 100 && 4 * $(count ' unlisted ') < $(count ' held ')))
 }
 
-# Of a workload's sleeps, only those on the disk are under mmap_lock.
+# A workload sleeps on the disk under mmap_lock, and then for three seconds under no lock.
 off_cpu()
 {
 	local filter slept=()
 
 	for filter in 'lock_held(mmap_lock:R)' 'lock_held(rq_lock)' '!lock_held(mmap_lock:R)'; do
 		"${record[@]}" --off-cpu -e cpu-clock --filter "$filter" -- \
-			sh -c "$workload 0 disk; sleep 0.2" 2>record.err ||
+			sh -c "$workload 0 disk; sleep 3" 2>record.err ||
 			fail "perf failed" record.err || return
-		slept+=("$(perf script -i perf.data -F comm,event,period -G | awk '
-			$3 == "offcpu-time:" { n[$1]++ } END { print (n["workload"] > 0) (n["sleep"] > 0) }')")
+		slept+=("$(perf script -i perf.data -F event,period -G | awk '
+			$2 == "offcpu-time:" && $1 > longest { longest = $1 }
+			END { print (longest >= 2.9e9 ? "long" : longest ? "briefly" : "never") }')")
 	done
 	echo "${slept[*]}"
-	[[ ${slept[*]} == '10 00 '?1 ]]
+	[[ ${slept[*]} == 'briefly never long' ]]
 }
 
 refused()
@@ -176,17 +172,17 @@ hotplug_file()
 uid_alone()
 {
 	events=(-e sched:sched_process_exec --filter 'uid == 1000'
-		-e sched:sched_process_exit --filter 'prio > 0 && uid == 0')
+		-e syscalls:sys_enter_exit_group --filter 'error_code == 0 && uid == 0')
 	run_events sh -c '/bin/true; setpriv --reuid 1000 /bin/echo >/dev/null; :'
-	printf '%s\n' 'true sched:sched_process_exit' 'echo sched:sched_process_exec' \
-		'sh sched:sched_process_exit' >want
+	printf '%s\n' 'true syscalls:sys_enter_exit_group' 'echo sched:sched_process_exec' \
+		'sh syscalls:sys_enter_exit_group' >want
 	cut -d' ' -f1,2 all | grep -v ' first$' >got
 	same want got
 }
 
 for event in cpu-clock task-clock; do
 	check "rcu on $event" both_ways $event 'lock_held(rcu)' priority 'sys_getpriority'
-	check "a list on $event" both_ways $event 'lock_held(rwsem:R)' mincore 'mincore_pte_range'
+	check "a list on $event" both_ways $event 'lock_held(rwsem:R)' mincore walk_page_range
 done
 check "an owner field on task-clock" both_ways task-clock 'lock_held(uts_sem:W)' hostname \
 	'proc_sys_poll_notify|__wake_up'

@@ -219,6 +219,19 @@ static void list_consoles(void)
 		err(1, "/proc/consoles");
 }
 
+/* This takes console_sem too, and no other lock around it. */
+static void read_screen(void)
+{
+	char text[2000];
+	int fd = open("/dev/vcs", O_RDONLY);
+
+	for (int i = 0; i < 20; i++) {
+		if (pread(fd, text, sizeof(text), 0) <= 0)
+			err(1, "/dev/vcs");
+	}
+	close(fd);
+}
+
 /* The PMU is looked for in an SRCU read section. */
 static void open_event(void)
 {
@@ -313,6 +326,7 @@ static const struct {
 	{ "zeros", read_zeros },
 	{ "spin", spin },
 	{ "consoles", list_consoles },
+	{ "screen", read_screen },
 	{ "open-event", open_event },
 	{ "bpf", run_program },
 	{ "wait-rcu", wait_for_rcu },
