@@ -100,13 +100,11 @@ bool evsel__will_overwrite(struct evsel *evsel, const struct record_opts *opts)
 	return overwrite;
 }
 
-/* Is @evsel the tracepoint @system:@name, or any of @system if @name is NULL? */
-bool evsel__is_tracepoint_named(struct evsel *evsel __maybe_unused,
-				const char *system __maybe_unused, const char *name __maybe_unused)
+/* Is @evsel a tracepoint of @system, such as "syscalls"? */
+bool evsel__is_in_system(struct evsel *evsel __maybe_unused, const char *system __maybe_unused)
 {
 #ifdef HAVE_LIBTRACEEVENT
-	return evsel->tp_format && !strcmp(evsel->tp_format->system, system) &&
-	       (!name || !strcmp(evsel->tp_format->name, name));
+	return evsel->tp_format && !strcmp(evsel->tp_format->system, system);
 #else
 	return false;
 #endif
@@ -127,8 +125,8 @@ static u32 sampler_of(struct evsel *evsel)
 	case PERF_TYPE_BREAKPOINT:
 		return 2 | by_ip;
 	case PERF_TYPE_TRACEPOINT:
-		if (evsel__is_tracepoint_named(evsel, "syscalls", NULL) ||
-		    evsel__is_tracepoint_named(evsel, "raw_syscalls", NULL))
+		if (evsel__is_in_system(evsel, "syscalls") ||
+		    evsel__is_in_system(evsel, "raw_syscalls"))
 			return SAMPLER_IN_USER;
 		return 1 | by_ip | SAMPLER_TRACEPOINT;
 	default:

@@ -30,7 +30,7 @@ int perf_bpf_filter__connect(struct evlist *evlist);
 bool perf_bpf_filter__names_lock(struct evsel *evsel);
 bool perf_bpf_filter__needs_sample(struct evsel *evsel);
 bool evsel__will_overwrite(struct evsel *evsel, const struct record_opts *opts);
-bool evsel__is_tracepoint_named(struct evsel *evsel, const char *system, const char *name);
+bool evsel__is_in_system(struct evsel *evsel, const char *system);
 bool perf_bpf_filter__has_lock_term(struct evsel *evsel);
 struct sample_filter_bpf *perf_bpf_filter__open(void);
 int perf_bpf_filter__verify(struct sample_filter_bpf *skel, const char *name);
@@ -45,6 +45,7 @@ int perf_bpf_filter__unpin_all(struct sample_filter_bpf *skel, const char *path)
 
 /* In bpf-filter-trace.c. */
 int perf_bpf_filter__load_tracing(struct evsel *evsel, const struct record_opts *opts);
+bool perf_bpf_filter__fails_open(struct evsel *evsel);
 void perf_bpf_filter__leave_tracepoints(void);
 
 /* In bpf-filter-witness.c. */

@@ -228,7 +228,7 @@ void filter_option__note_misses(struct evlist *evlist)
 				    "%s: perf dropped %llu samples that the filter may not have seen, as this kernel\n"
 				    "  skips it while another task is preempted in it.\n",
 				    evsel__name(evsel), (unsigned long long)evsel->unjudged_samples);
-		if (misses && !perf_bpf_filter__writes_witnesses(evsel))
+		if (misses && !perf_bpf_filter__fails_open(evsel))
 			strbuf_addf(&report,
 				    "%s: the kernel dropped %llu samples without running the filter, as they\n"
 				    "  came inside a BPF program, such as a lock hook, or a BPF map call.\n",

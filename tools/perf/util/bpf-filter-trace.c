@@ -5,11 +5,8 @@
  * only go on the tracepoint itself, and then decides for all who listen.
  */
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
-#include <api/fs/tracing_path.h>
 #include <bpf/bpf.h>
 #include <linux/filter.h>
 #include <linux/kernel.h>
@@ -70,6 +67,11 @@ static int check_for_all(struct evsel *evsel)
 {
 	struct evsel *other;
 
+	/* These accept a program, and hand their events to perf without ever running it. */
+	if (evsel__is_in_system(evsel, "synthetic") || evsel__is_in_system(evsel, "user_events") ||
+	    evsel__is_in_system(evsel, "user_events_multi"))
+		return refuse(evsel, "it would never run, as this is no true tracepoint",
+			      "Use a tracepoint, a kprobe or a uprobe");
 	if (perf_bpf_filter__writes_lists(evsel))
 		return refuse(evsel, "it has no sample to put the held locks with",
 			      "Leave --held-locks out");
@@ -81,42 +83,6 @@ static int check_for_all(struct evsel *evsel)
 		    other->core.attr.config == evsel->core.attr.config)
 			return refuse(evsel, "it would also filter the other event on it",
 				      "Record it only once");
-	}
-	return 0;
-}
-
-/* Is @evsel listed as "f:GROUP/NAME" or "t:GROUP/NAME" in dynamic_events? */
-static bool is_fprobe(struct evsel *evsel)
-{
-	char *path = get_tracing_file("dynamic_events"), *line = NULL, type, group[64], name[64];
-	FILE *file = path ? fopen(path, "r") : NULL;
-	bool found = false;
-	size_t size;
-
-	while (file && !found && getline(&line, &size, file) > 0) {
-		found = sscanf(line, "%c:%63[^/]/%63s", &type, group, name) == 3 &&
-			strchr("ft", type) && evsel__is_tracepoint_named(evsel, group, name);
-	}
-	if (file)
-		fclose(file);
-	free(line);
-	put_tracing_file(path);
-	return found;
-}
-
-static int check_fprobe(struct evsel *evsel)
-{
-	struct perf_bpf_filter_entry entries[MAX_FILTERS] = {};
-
-	perf_bpf_filter__entries(evsel, entries);
-	for (int i = 0; i < MAX_FILTERS; i++) {
-		if (entries[i].term == PBF_TERM_LOCK_HELD &&
-		    lock_tracker__fprobe_hides_rcu(entries[i].part) && is_fprobe(evsel)) {
-			pr_err("%s: %s is an fprobe, which this kernel may run in an RCU read section of its own.\n"
-			       "Use a kprobe or a tracepoint.\n", lock_terms[entries[i].part].text,
-			       evsel__name(evsel));
-			return -EINVAL;
-		}
 	}
 	return 0;
 }
@@ -141,12 +107,11 @@ static enum verdict without_locks(struct list_head *filters, bool any)
 	return all;
 }
 
-/* Do without a program, for a filter whose @verdict is known before it runs. */
+/* If the @verdict of a filter is known before it runs, a skipped program changes nothing. */
 static int settle(struct evsel *evsel, enum verdict verdict)
 {
 	pr_warning("%s: no lock is held on entry to a system call or on exit, so the filter keeps %s.\n",
 		   evsel__name(evsel), verdict == ALWAYS ? "every sample" : "no sample");
-	perf_bpf_filter__destroy(evsel);
 	return verdict == ALWAYS ? 0 : evsel__append_tp_filter(evsel, "common_pid < 0");
 }
 
@@ -161,19 +126,25 @@ static int check_for_witnesses(struct evsel *evsel, const struct record_opts *op
 	return -EINVAL;
 }
 
+/* Would the kernel keep an event of @evsel for which it skips the tracepoint's program? */
+bool perf_bpf_filter__fails_open(struct evsel *evsel)
+{
+	return evsel->bpf_fd < 0 && evsel__is_in_system(evsel, "syscalls") &&
+	       lock_compat__syscall_filters_fail_open();
+}
+
 /* A probe looks like a tracepoint, but takes another type of program. */
 static int attach_for_all(struct evsel *evsel, int anchor, const struct record_opts *opts)
 {
 	enum filter_program programs[] = { FILTER_ON_TRACEPOINT, FILTER_ON_PROBE };
 
-	if (evsel__is_tracepoint_named(evsel, "syscalls", NULL) && lock_compat__syscall_filters_fail_open()) {
+	if (perf_bpf_filter__fails_open(evsel)) {
 		enum verdict verdict = without_locks(&evsel->bpf_filters, false);
 
-		if (verdict != DEPENDS)
-			return settle(evsel, verdict);
-		if (check_for_witnesses(evsel, opts))
+		if (verdict == DEPENDS ? check_for_witnesses(evsel, opts) : settle(evsel, verdict))
 			return -EINVAL;
-		programs[0] = FILTER_WITH_WITNESS;
+		if (verdict == DEPENDS)
+			programs[0] = FILTER_WITH_WITNESS;
 	}
 
 	pr_warning("%s: on this kernel a filter goes on the tracepoint and not on the event.\n"
@@ -206,8 +177,6 @@ int perf_bpf_filter__load_tracing(struct evsel *evsel, const struct record_opts 
 	static bool patched;
 	int anchor, *more;
 
-	if (check_fprobe(evsel))
-		return -EINVAL;
 	if (patched)
 		return perf_bpf_filter__load(evsel);
 	anchor = open_anchor(evsel);

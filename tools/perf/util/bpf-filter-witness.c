@@ -64,7 +64,9 @@ static bool check_record(struct record_editor *editor, struct mmap *map, union p
 	struct evsel *evsel;
 	bool judged;
 
-	if (type == PERF_RECORD_LOST || type == PERF_RECORD_SWITCH_CPU_WIDE)
+	/* With --switch-events, the user's own event has the records of switches instead. */
+	if (type == PERF_RECORD_LOST || type == PERF_RECORD_SWITCH ||
+	    type == PERF_RECORD_SWITCH_CPU_WIDE)
 		*last = 0;
 	if (type != PERF_RECORD_SAMPLE && type != PERF_RECORD_SWITCH_CPU_WIDE)
 		return true;
@@ -106,6 +108,7 @@ int perf_bpf_filter__expect_witnesses(struct evlist *evlist)
 	check->output = evlist__last(evlist);
 	check->output->core.system_wide = true;
 	check->output->immediate = true;
+	check->output->serves_filters = true;
 	check->output->core.attr.context_switch = 1;
 	check->editor.edit = check_record;
 	check->editor.free = free_check;

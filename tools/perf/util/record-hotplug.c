@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 #include <internal/xyarray.h>
+#include <linux/filter.h>
 #include <linux/kernel.h>
 #include <linux/netlink.h>
 #include <linux/zalloc.h>
@@ -36,6 +37,7 @@
 
 /* The multicast group on which the kernel itself sends uevents. */
 #define KERNEL_UEVENTS	1
+#define UEVENT_ROOM	(16 << 20)
 
 /* The id of an event that was opened anew, and the id that perf.data knows it by. */
 struct id_alias {
@@ -191,19 +193,45 @@ static void free_hotplug(struct record_editor *editor)
 	free(hotplug);
 }
 
+/* A socket for the uevents that start with "onli", so that a flood of others drowns none. */
+static int listen_for_online(void)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 'o' << 24 | 'n' << 16 | 'l' << 8 | 'i', 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, ~0U),
+		BPF_STMT(BPF_RET | BPF_K, 0),
+	};
+	struct sock_fprog filter = { .len = ARRAY_SIZE(code), .filter = code };
+	struct sockaddr_nl from = { .nl_family = AF_NETLINK, .nl_groups = KERNEL_UEVENTS };
+	int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK,
+			NETLINK_KOBJECT_UEVENT);
+	int on = 1, room = UEVENT_ROOM;
+
+	if (fd < 0)
+		return -1;
+	/* This takes CAP_NET_ADMIN. The default has room for about a hundred CPUs at once. */
+	setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &room, sizeof(room));
+	/* POLLERR, which an overflow would give, ends perf record. */
+	if (!setsockopt(fd, SOL_NETLINK, NETLINK_NO_ENOBUFS, &on, sizeof(on)) &&
+	    !setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter)) &&
+	    !bind(fd, (struct sockaddr *)&from, sizeof(from)))
+		return fd;
+	close(fd);
+	return -1;
+}
+
 /* Call this after filter_option__start(), and before the events are opened. */
 int record_hotplug__watch(struct evlist *evlist)
 {
-	struct sockaddr_nl from = { .nl_family = AF_NETLINK, .nl_groups = KERNEL_UEVENTS };
 	struct record_hotplug *hotplug;
 	int fd;
 
 	if (!nr_lock_terms)
 		return 0;
-	fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_KOBJECT_UEVENT);
-	if (fd < 0 || bind(fd, (struct sockaddr *)&from, sizeof(from))) {
+	fd = listen_for_online();
+	if (fd < 0) {
 		pr_warning("Cannot listen for uevents: %m. A CPU that goes offline is lost for good.\n");
-		close(fd);
 		return 0;
 	}
 
@@ -234,8 +262,6 @@ static void read_uevents(struct record_hotplug *hotplug)
 		if (sscanf(text, "online@/devices/system/cpu/cpu%d%n", &cpu, &end) == 1 && !text[end])
 			rejoin(hotplug, (struct perf_cpu){ .cpu = cpu });
 	}
-	if (len < 0 && errno == ENOBUFS)
-		pr_warning("Uevents were lost. If a CPU has been offline, it is not recorded any more.\n");
 }
 
 /* Call this from perf record's main loop. */

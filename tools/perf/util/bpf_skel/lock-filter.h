@@ -201,7 +201,6 @@ struct lock_sieve {
  * @untyped: targets whose kind is one of several, as a bit mask
  * @list_mask: the bits of a task's hash
  * @cpu_lists: the index of the first CPU's list
- * @fprobe_may_use_rcu: the RCU read sections around an fprobe event are not known
  */
 struct lock_plan {
 	struct lock_target targets[LOCK_MAX_TARGETS];
@@ -219,7 +218,6 @@ struct lock_plan {
 	__u32 untyped;
 	__u32 list_mask;
 	__u32 cpu_lists;
-	__u32 fprobe_may_use_rcu;
 };
 
 /**

@@ -34,6 +34,7 @@ static int add_list_event(struct evlist *evlist, struct record_opts *opts, bool 
 	/* BPF writes only to an event of its own CPU, and must find it on whenever it runs. */
 	evlist__last(evlist)->core.system_wide = true;
 	evlist__last(evlist)->immediate = true;
+	evlist__last(evlist)->serves_filters = true;
 	return 0;
 }
 

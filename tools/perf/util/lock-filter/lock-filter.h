@@ -84,7 +84,6 @@ extern bool lock_tracker__force_hooks;
 
 int lock_tracker__start(void);
 int lock_tracker__share(struct lock_plan *plan, struct bpf_map *lists, struct bpf_map *shared);
-bool lock_tracker__fprobe_hides_rcu(int term);
 void lock_tracker__in_use(void);
 void lock_tracker__stop(void);
 

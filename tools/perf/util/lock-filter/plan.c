@@ -409,7 +409,6 @@ int lock_plan__make(struct lock_plan *plan, bool have_tracker)
 	plan->spinning = kernel.spinning;
 	plan->nr_targets = nr_lock_terms;
 	plan->in_kernel = have_tracker;
-	plan->fprobe_may_use_rcu = lock_compat__fprobe_may_use_rcu(&kernel);
 	for (int i = 0; !err && i < nr_lock_terms; i++) {
 		err = plan_term(plan, &kernel, i);
 		if (!err && lock_terms[i].for_lists)

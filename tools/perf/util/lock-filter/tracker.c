@@ -135,12 +135,6 @@ int lock_tracker__share(struct lock_plan *copy, struct bpf_map *lists, struct bp
 	       bpf_map__reuse_fd(shared, bpf_map__fd(skel->maps.lock_shared));
 }
 
-/* Would an fprobe event's own RCU read section, if it has one, make @term true? */
-bool lock_tracker__fprobe_hides_rcu(int term)
-{
-	return plan.fprobe_may_use_rcu && plan.targets[term].holds & LOCK_READS(1 << LOCK_RCU);
-}
-
 /* The acquisitions that the hooks listed. */
 static int count_calls(u64 *sum)
 {

@@ -89,6 +89,10 @@ if [[ $patched ]]; then
 else
 	check "a sample field is refused on this kernel" refused 'can test only locks' \
 		-e lock_held:inside --filter 'lock_held(uts_sem:W) && period > 1'
+	echo 'p:synthetic/look_alike uts_proc_notify' >>$tracing/kprobe_events
+	check "a synthetic event is refused on this kernel" refused 'would never run' \
+		-e synthetic:look_alike --filter 'lock_held(uts_sem:W)'
+	echo -:synthetic/look_alike >>$tracing/kprobe_events
 	check "a tracepoint twice is refused on this kernel" refused 'Record it only once' \
 		-e lock_held:inside --filter 'lock_held(uts_sem:W)' -e lock_held:inside
 	check "--held-locks on a tracepoint is refused on this kernel" \

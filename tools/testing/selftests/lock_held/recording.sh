@@ -32,9 +32,9 @@ both_ways()
 # The default event is cycles, which perf exchanges for a clock where there is no PMU.
 default_event()
 {
-	events=(-F 1000 --filter 'lock_held(rcu)')
+	events=(-g -F 1000 --filter 'lock_held(rcu)')
 	run_events "$workload" 0.3 priority spin
-	(($(count 'getpriority') >= 30)) && ! grep ' spin$' all
+	(($(count 'getpriority') >= 30)) && ! grep -E '^workload [^ ]* spin' all
 }
 
 # The task returns to user space with a semaphore down, as after freezing a file system.
@@ -166,7 +166,27 @@ hotplug_file()
 	"${record[@]}" -a -z --held-locks -e '{cpu-clock/period=2000000/,page-faults}' -- sh -c "
 		echo 0 >$online; echo 1 >$online; sleep 2; taskset -c 1 $workload 0.3 spin" 2>record.err
 	perf script -i perf.data -F comm,cpu,event,held_locks >all 2>out
-	(($(count 'workload +\[001\] +cpu-clock.* \[none\]') >= 50)) && ! grep -i 'unknown id' out
+	(($(count 'workload +\[001\] +cpu-clock.* \[none\]') >= 50)) && ! grep -i 'unknown id' out &&
+		perf lock hold -i perf.data >table && has table ' ms '
+}
+
+# perf is stopped, so that they pile up.
+uevent_flood()
+{
+	"${record[@]}" -e major-faults --filter 'lock_held(uts_sem:W)' -- bash -c "
+		kill -STOP \$PPID
+		for i in {1..1000}; do echo change >/sys/devices/system/cpu/cpu0/uevent; done
+		kill -CONT \$PPID; sleep 1" 2>record.err || fail "perf failed" record.err
+}
+
+enabled_by_name()
+{
+	mkfifo ctl ack
+	"${record[@]}" --held-locks -e 'cpu-clock/name=clock/' --control fifo:ctl,ack -- sh -c "
+		tell() { echo \$* >ctl; read -r _ <ack; }
+		tell disable; tell enable clock; $workload 0.1 tmpfs" 2>record.err
+	perf script -i perf.data -F comm,held_locks >all
+	has all 'workload .*shmem_inode_cache' && ! grep -m 3 'workload .*unknown' all
 }
 
 uid_alone()
@@ -198,6 +218,8 @@ check "leader sampling is refused" refused 'Leave :S out' -e '{cpu-clock,task-cl
 check "--switch-output rotates after a slow start" switch_output
 check "a thread that starts while perf does is recorded" late_thread
 check "lists are overwritten with their samples" overwrite
+check "lists go on when one event is enabled by name" enabled_by_name
+check "a flood of uevents does not end the run" uevent_flood
 check "uid alone on a tracepoint" uid_alone
 check "a task's lists go on after hotplug" after_hotplug
 check "a CPU's samples go on after hotplug" after_hotplug -a

@@ -56,11 +56,13 @@ static void rename_host(void)
 static void wait_for_children(void)
 {
 	static int children;
+	pid_t parent = getpid();
 
 	for (; children < CHILDREN; children++) {
 		if (!fork()) {
 			prctl(PR_SET_PDEATHSIG, SIGKILL);
-			pause();
+			if (getppid() == parent)
+				pause();
 			_exit(0);
 		}
 	}
