@@ -25,7 +25,7 @@
 /* That one is the first of four, which make 64 bytes. */
 #define LINE_BITS	2
 
-static_assert(LOCK_TRACKER_DEPTH < BIT(DEPTH_BITS));
+static_assert(!(LOCK_TRACKER_DEPTH >> DEPTH_BITS));
 
 /**
  * struct loose_slot - one loose hold

@@ -62,7 +62,7 @@ static void read_sample(struct run *run, const char *line)
 }
 
 /* Record the workload's @job with @options, which -v must say are answered by @source. */
-static int record(struct run *run, const char *options, const char *job, const char *source)
+static int run_perf(struct run *run, const char *options, const char *job, const char *source)
 {
 	char perf[PATH_MAX], file[] = "/tmp/perf-test-lock-held-XXXXXX", *line = NULL;
 	struct strbuf command = STRBUF_INIT;
@@ -109,8 +109,8 @@ static int record(struct run *run, const char *options, const char *job, const c
 static int test__owner(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
 	struct run run = {};
-	int err = record(&run, FAULTS("lock_held(rtnl_mutex)")
-			 MINOR_FAULTS("!lock_held(rtnl_mutex)"), "faults", "its owner field");
+	int err = run_perf(&run, FAULTS("lock_held(rtnl_mutex)")
+			   MINOR_FAULTS("!lock_held(rtnl_mutex)"), "faults", "its owner field");
 
 	if (err)
 		return err;
@@ -121,26 +121,28 @@ static int test__owner(struct test_suite *test __maybe_unused, int subtest __may
 }
 
 /* The kernel's own faults take mmap_lock, and a task's may take only a per-VMA lock. */
-#define LIST_EVENTS \
-	FAULTS("lock_held(rwsem:R)") MINOR_FAULTS("lock_held(mutex) && lock_held(mmap_lock:R)")
-
-static int test_lists(const char *options, const char *source)
+static int test_lists(const char *option, const char *source)
 {
 	struct run run = {};
-	int err = record(&run, options, "faults", source);
+	char options[256];
+	int err;
 
+	scnprintf(options, sizeof(options), "%s" FAULTS("lock_held(rwsem:R)")
+		  MINOR_FAULTS("lock_held(mutex) && lock_held(mmap_lock:R)"), option);
+	err = run_perf(&run, options, "faults", source);
 	if (err)
 		return err;
 	TEST_ASSERT_EQUAL("pages under an rwsem", (int)run.faults, (int)PAGE(DIRECTORY));
 	/* From 6.5 on, a directory's position has a mutex too. */
 	TEST_ASSERT_EQUAL("pages under a mutex and mmap_lock",
-			  (int)(run.minor_faults & ~PAGE(DIRECTORY)), (int)(PAGE(PIPE) | PAGE(RTNL)));
+			  (int)(run.minor_faults & ~PAGE(DIRECTORY)),
+			  (int)(PAGE(PIPE) | PAGE(RTNL)));
 	return TEST_OK;
 }
 
 static int test__hooks(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
-	return test_lists("--lock-hooks" LIST_EVENTS, "hooks");
+	return test_lists("--lock-hooks", "hooks");
 }
 
 static int test__tracker(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
@@ -149,15 +151,15 @@ static int test__tracker(struct test_suite *test __maybe_unused, int subtest __m
 
 	if (sysfs__read_int("bus/event_source/devices/lock_tracker/type", &type))
 		return TEST_SKIP;
-	return test_lists(LIST_EVENTS, "the kernel's tracker");
+	return test_lists("", "the kernel's tracker");
 }
 
 /* One sample for each millisecond. Interrupts have read sections of their own. */
 static int test__rcu(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
 	struct run run = {};
-	int err = record(&run, "-e cpu-clock/period=1000000/ --filter 'lock_held(rcu)'", "rcu",
-			 "the task's own count");
+	int err = run_perf(&run, "-e cpu-clock/period=1000000/ --filter 'lock_held(rcu)'", "rcu",
+			   "the task's own count");
 
 	if (err)
 		return err;

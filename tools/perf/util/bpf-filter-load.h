@@ -34,7 +34,8 @@ bool evsel__is_in_system(struct evsel *evsel, const char *system);
 bool perf_bpf_filter__has_lock_term(struct evsel *evsel);
 struct sample_filter_bpf *perf_bpf_filter__open(void);
 int perf_bpf_filter__verify(struct sample_filter_bpf *skel, const char *name);
-struct sample_filter_bpf *perf_bpf_filter__load_copy(struct evsel *evsel, enum filter_program which);
+struct sample_filter_bpf *perf_bpf_filter__load_copy(struct evsel *evsel,
+						     enum filter_program which);
 int perf_bpf_filter__load_program(struct evsel *evsel, enum filter_program which);
 int perf_bpf_filter__load(struct evsel *evsel);
 int perf_bpf_filter__attach_program(struct evsel *evsel, int program);

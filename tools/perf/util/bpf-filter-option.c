@@ -227,7 +227,8 @@ void filter_option__note_misses(struct evlist *evlist)
 			strbuf_addf(&report,
 				    "%s: perf dropped %llu samples that the filter may not have seen, as this kernel\n"
 				    "  skips it while another task is preempted in it.\n",
-				    evsel__name(evsel), (unsigned long long)evsel->unjudged_samples);
+				    evsel__name(evsel),
+				    (unsigned long long)evsel->unjudged_samples);
 		if (misses && !perf_bpf_filter__fails_open(evsel))
 			strbuf_addf(&report,
 				    "%s: the kernel dropped %llu samples without running the filter, as they\n"

@@ -14,7 +14,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 #include <internal/xyarray.h>
-#include <linux/filter.h>
 #include <linux/kernel.h>
 #include <linux/netlink.h>
 #include <linux/zalloc.h>
@@ -23,6 +22,7 @@
 #include <perf/threadmap.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <uapi/linux/filter.h>
 
 #include "perf-sys.h"
 #include "util/cgroup.h"
@@ -259,7 +259,8 @@ static void read_uevents(struct record_hotplug *hotplug)
 	/* A uevent starts with the string ACTION@PATH. The rest is cut off. */
 	while ((len = recv(hotplug->uevents, text, sizeof(text) - 1, 0)) > 0) {
 		text[len] = '\0';
-		if (sscanf(text, "online@/devices/system/cpu/cpu%d%n", &cpu, &end) == 1 && !text[end])
+		if (sscanf(text, "online@/devices/system/cpu/cpu%d%n", &cpu, &end) == 1 &&
+		    !text[end])
 			rejoin(hotplug, (struct perf_cpu){ .cpu = cpu });
 	}
 }

@@ -133,7 +133,8 @@ static long read_step(__u64 i, struct list_reading *reading)
 	if (i >= LOCK_LIST_SIZE || nr >= LOCK_MAX_HELD)
 		return 1;
 	entry = reading->list->entries[i];
-	if (lock_plan.owned >> (entry & ENTRY_HOLD) & 1 && lock_memory_is_reused(reading->index, i)) {
+	if (lock_plan.owned >> (entry & ENTRY_HOLD) & 1 &&
+	    lock_memory_is_reused(reading->index, i)) {
 		reading->list->entries[i] = ENTRY_DEAD;
 	} else if (lock_entry_is_true(entry)) {
 		sample->holds[nr].lock = ENTRY_LOCK(entry);
@@ -211,7 +212,8 @@ static __always_inline bool needs_no_list(__u32 i, __u32 sampler)
 __noinline int lock_targets_held(__u32 sampler, __u64 own_lock)
 {
 	struct lock_sample *sample = get_lock_sample();
-	struct list_matching matching = { sample, sampler & SAMPLER_OFF_CPU ? lock_plan.spinning : 0 };
+	__u32 ignored = sampler & SAMPLER_OFF_CPU ? lock_plan.spinning : 0;
+	struct list_matching matching = { sample, ignored };
 	struct lock_shared *shared = get_shared();
 	__u32 targets = 0;
 

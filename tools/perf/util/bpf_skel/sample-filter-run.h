@@ -52,7 +52,8 @@ struct filter_run {
 
 static __always_inline __u32 event_sampler(void)
 {
-	__u32 zero = 0, *sampler = HAVE_LOCK_MAPS ? bpf_map_lookup_elem(&lock_sampler, &zero) : NULL;
+	__u32 zero = 0;
+	__u32 *sampler = HAVE_LOCK_MAPS ? bpf_map_lookup_elem(&lock_sampler, &zero) : NULL;
 
 	return sampler ? *sampler : 0;
 }

@@ -85,10 +85,15 @@ bool lock_slabs__find(const struct lock_kernel *kernel, struct lock_slabs *found
 /* Blame kallsyms only if that is the cause. */
 static int unknown_layout(const struct lock_term *term, const char *what)
 {
-	return lock_term__error(term, "cannot %s on this kernel.\n%s\nGive the lock's address or its type.",
-				what, lock_symbols__variable("init_task") ?
-				"Its structures are not as perf knows them. Of slabs, it knows SLUB on x86-64." :
-				NEEDS_KALLSYMS);
+	const char *way_out = "Give the lock's address or its type.";
+
+	if (!lock_symbols__variable("init_task"))
+		return lock_term__error(term, "cannot %s on this kernel.\n" NEEDS_KALLSYMS "\n%s",
+					what, way_out);
+	return lock_term__error(term,
+				"cannot %s on this kernel.\n"
+				"Its structures are not as perf knows them. Of slabs, it knows SLUB on x86-64.\n%s",
+				what, way_out);
 }
 
 /* Fill in @plan for @class, or return false. */
@@ -240,5 +245,6 @@ int lock_cache__plan(const struct lock_kernel *kernel, struct lock_plan *plan,
 	if (*nearest)
 		return lock_term__error(term, "no such slab cache. Did you mean &%s?", nearest);
 	return lock_term__error(term,
-				"no such slab cache or kernel symbol. /sys/" SLAB_DIR " lists the caches.");
+				"no such slab cache or kernel symbol. /sys/%s lists the caches.",
+				SLAB_DIR);
 }

@@ -60,29 +60,14 @@ int lock_compat__check_kernel(const struct lock_kernel *kernel, const struct loc
 	return 0;
 }
 
-/**
- * lock_compat__text_range - where the kernel's own code is
- * @i: which range, from 0
- * @start: set to the symbol at its start
- * @end: set to the symbol at its end
- *
- * From 6.15 on, kallsyms can give the type T to variables, so only the address tells
- * code from data. The symbols of modules have the right types.
- *
- * Return: false if there is no such range.
+/*
+ * The symbols at the start and end of each range of the kernel's own code. On 6.18 and
+ * later, kallsyms can give the type T to variables, so only the address tells code from
+ * data. The symbols of modules have the right types.
  */
-bool lock_compat__text_range(size_t i, const char **start, const char **end)
-{
-	static const char * const ranges[][2] = {
-		{ "_stext", "_etext" }, { "_sinittext", "_einittext" },
-	};
-
-	if (i >= ARRAY_SIZE(ranges))
-		return false;
-	*start = ranges[i][0];
-	*end = ranges[i][1];
-	return true;
-}
+const char * const lock_compat__text[NR_TEXT_RANGES][2] = {
+	{ "_stext", "_etext" }, { "_sinittext", "_einittext" },
+};
 
 /* The offset of what compound_head_of() takes in a struct page, or -1. 7.1 renamed it. */
 int lock_compat__compound_info(const struct lock_kernel *kernel)
@@ -150,9 +135,10 @@ const char *lock_compat__spinners_hide(void)
 	u64 key = lock_symbols__variable("virt_spin_lock_key");
 
 	if (!lock_symbols__variable("init_task") && is_x86_guest())
-		return "in a guest that depends on virt_spin_lock_key, which cannot be read. " NEEDS_KALLSYMS;
+		return "in a guest that depends on virt_spin_lock_key, which cannot be read.\n"
+		       NEEDS_KALLSYMS;
 	if (key && lock_peek__word(key, sizeof(s32)))
-		return "under virt_spin_lock_key, as in this guest, its waiters leave no mark in it";
+		return "under virt_spin_lock_key, as in this guest, its waiters leave no mark";
 	return NULL;
 }
 
@@ -163,10 +149,12 @@ const char *lock_compat__spinners_hide(void)
 bool lock_compat__syscall_filters_fail_open(void)
 {
 	const struct bpf_insn keep[] = { BPF_MOV64_IMM(BPF_REG_0, 1), BPF_EXIT_INSN() };
-	LIBBPF_OPTS(bpf_prog_load_opts, opts, .prog_flags = BPF_F_SLEEPABLE);
-	int program = bpf_prog_load(BPF_PROG_TYPE_TRACEPOINT, NULL, "GPL", keep, ARRAY_SIZE(keep),
-				    &opts);
+	int program;
 
+	LIBBPF_OPTS(bpf_prog_load_opts, opts, .prog_flags = BPF_F_SLEEPABLE);
+
+	program = bpf_prog_load(BPF_PROG_TYPE_TRACEPOINT, NULL, "GPL", keep, ARRAY_SIZE(keep),
+				&opts);
 	if (program >= 0)
 		close(program);
 	/* Any other error leaves the question open. */

@@ -85,9 +85,12 @@ void lock_kernel__free(struct lock_kernel *kernel);
 
 /* compat.c */
 
+#define NR_TEXT_RANGES	2
+
+extern const char * const lock_compat__text[NR_TEXT_RANGES][2];
+
 int lock_compat__check_machine(const struct lock_term *term);
 int lock_compat__check_kernel(const struct lock_kernel *kernel, const struct lock_term *term);
-bool lock_compat__text_range(size_t i, const char **start, const char **end);
 int lock_compat__compound_info(const struct lock_kernel *kernel);
 int lock_compat__first_waiter(const struct lock_kernel *kernel, const char *type);
 const char *lock_compat__rcu_trace_domain(const struct lock_kernel *kernel);

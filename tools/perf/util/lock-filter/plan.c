@@ -168,7 +168,9 @@ static int follow_rcu_trace(const struct lock_kernel *kernel, const struct lock_
 		return 0;
 	target->holds = LOCK_WRITES(1 << LOCK_SRCU);
 	target->addr = lock_symbols__variable(domain);
-	return target->addr ? 0 : lock_term__error(term, "cannot find %s.\n" NEEDS_KALLSYMS, domain);
+	if (!target->addr)
+		return lock_term__error(term, "cannot find %s.\n" NEEDS_KALLSYMS, domain);
+	return 0;
 }
 
 /* Waiting for a grace period counts only if it is asked for. */
@@ -257,7 +259,7 @@ static int keep_hookable(const struct lock_kernel *kernel, const struct lock_ter
 		target->listed &= ~LOCK_BOTH(1U << hidden->kind);
 	}
 	if (hidden && hidden->kind != LOCK_RAW_SPINLOCK && hidden->kind != LOCK_RWLOCK)
-		way_out = "The compiler has inlined or merged it. A kernel with CONFIG_LOCK_TRACKER needs no hook.";
+		way_out = "It was inlined or merged. CONFIG_LOCK_TRACKER needs no hook.";
 	if (!term->any_lock && kinds & (kinds - 1))
 		way_out = "If the lock is of another type, state it, as in lock_held(LOCK:mutex).";
 	if (hidden)

@@ -80,13 +80,12 @@ u64 lock_symbols__function(const char *name)
 /* Of the kernel's own symbols, only those in its text are functions, whatever their type. */
 static void find_variables(void)
 {
-	const struct lock_symbol *start[4], *end[4];
-	const char *first, *last;
+	const struct lock_symbol *start[NR_TEXT_RANGES], *end[NR_TEXT_RANGES];
 	size_t nr = 0;
 
-	for (size_t i = 0; nr < ARRAY_SIZE(start) && lock_compat__text_range(i, &first, &last); i++) {
-		start[nr] = in_vmlinux(first);
-		end[nr] = in_vmlinux(last);
+	for (size_t i = 0; i < ARRAY_SIZE(start); i++) {
+		start[nr] = in_vmlinux(lock_compat__text[i][0]);
+		end[nr] = in_vmlinux(lock_compat__text[i][1]);
 		nr += start[nr] && end[nr];
 	}
 	for (struct lock_symbol *sym = symbols; nr && sym < symbols + nr_symbols; sym++) {

@@ -37,7 +37,7 @@ at()
 }
 
 # Each job runs in a task of its own name, and stays clear of any other job's point.
-cat >jobs <<END
+cat >run <<END
 as() { cp "\$2" "\$1"; "./\$1" "\${@:3}"; }
 for job; do
 	case \$job in
@@ -57,7 +57,8 @@ agrees()
 	kept=$(grep -c "^$2 $1 " all)
 	hits=$(awk -F, -v event="$1" '$3 == event { print $1 }' hits)
 	echo "$kept of $hits"
-	((kept && kept == hits)) || fail "perf said:" <(grep -v 'tracepoint and\|While perf' record.err)
+	((kept && kept == hits)) ||
+		fail "perf said:" <(grep -v 'tracepoint and\|While perf' record.err)
 }
 
 # Run the jobs of the points, once to count those and once under the filters.
@@ -70,8 +71,8 @@ judge()
 		[[ " ${names[*]} " == *" $job "* ]] || names+=("$job")
 		counters+=(-e "$event" --filter "comm == \"$job\"")
 	done
-	perf stat -x, -o hits "${counters[@]}" -- bash jobs "${names[@]}"
-	run_events bash jobs "${names[@]}"
+	perf stat -x, -o hits "${counters[@]}" -- bash run "${names[@]}"
+	run_events bash run "${names[@]}"
 	for point in "${points[@]}"; do
 		read -r event job filter <<<"$point"
 		check "$filter, at $event" agrees "$event" "$job"
@@ -96,14 +97,15 @@ judge
 
 # Types, classes and slab caches.
 at uts_proc_notify hostname "rwsem:W any sleeping" \
-	"mutex rt-mutex rwlock semaphore percpu-rwsem:W spinlock rwsem:R mmap_lock &shmem_inode_cache"
+	"mutex rt-mutex rwlock semaphore percpu-rwsem:W spinlock rwsem:R mmap_lock
+	&shmem_inode_cache"
 at kernfs_create_dir_ns cgroup mutex "rwlock spinlock siglock"
 at wait_consider_task wait "rwlock any" "mutex rwsem:W rwsem:R &dentry"
 at uart_console_device consoles semaphore "rwsem:W rt-mutex"
 at cgroup:cgroup_attach_task freeze "percpu-rwsem:W mutex" semaphore
 at generic_perform_write tmpfs "&shmem_inode_cache rwsem:W" "&dentry mmap_lock"
 at __x64_sys_mincore mincore '' "any sleeping mmap_lock"
-at get_user_pages_remote disk "mmap_lock rwsem:R" "rwsem:W &shmem_inode_cache"
+at get_user_pages_remote own-memory "mmap_lock rwsem:R" "rwsem:W &shmem_inode_cache"
 at signal:signal_generate signal "siglock spinlock" "&dentry rwlock"
 at dentry_unlink_inode unlink "&dentry spinlock" siglock
 judge
@@ -135,7 +137,8 @@ spinning_classes()
 		--filter 'lock_held(rq_lock) && lock_held(raw_spinlock_t) && !lock_held(zone_lock)'
 		-e kmem:mm_page_alloc_zone_locked
 		--filter 'lock_held(zone_lock) && lock_held(spinlock_t) && !lock_held(rq_lock)')
-	run_events "$workload" 0 nap tmpfs map
+	# The buffer for such a read is too large for the per-CPU lists of free pages.
+	run_events sh -c 'sleep 0.1; dd status=none bs=256K </proc/sys/kernel/ostype >/dev/null'
 	some sched:sched_switch . && some kmem:mm_page_alloc_zone_locked .
 }
 
@@ -152,10 +155,10 @@ contended_semaphore()
 {
 	local filter='lock_contended(semaphore)'
 
-	events=(-e cpu-clock/period=1000000,name=clock/ --filter "$filter" -g)
+	events=(-e 'cpu-clock/period=1000000,name=clock/' --filter "$filter" -g)
 	run_events "$workload" 0.5 screen
 	has record.err 'no sample found it held.* and awaited' || return
-	events=(-e cpu-clock/period=1000000,name=clock/ --filter "$filter" -g)
+	events=(-e 'cpu-clock/period=1000000,name=clock/' --filter "$filter" -g)
 	run_events sh -c "for i in 1 2 3 4; do $workload 0.5 screen & done; wait"
 	some clock vcs_read && ! grep -vE 'vcs_|\[cut\]' own | head -n 3 | grep .
 }

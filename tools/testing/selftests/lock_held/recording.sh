@@ -26,7 +26,8 @@ both_ways()
 	kept=$(count "^workload term .*($4)") dropped=$(count "^workload not-term .*($4)")
 	echo "inside: $kept kept, $dropped dropped"
 	((kept >= 30 && kept >= 3 * dropped)) && has all ' not-term .*read_zero' &&
-		has all ' not-term spin' && ! grep -E ' term (spin|.*read_zero)' all | head -n 3 | grep .
+		has all ' not-term spin' &&
+		! grep -E ' term (spin|.*read_zero)' all | head -n 3 | grep .
 }
 
 # The default event is cycles, which perf exchanges for a clock where there is no PMU.
@@ -42,7 +43,8 @@ in_user_space()
 {
 	events=()
 	both term cpu-clock/period=1000000 'lock_held(semaphore)'
-	run_events sh -c "echo keep >$control/run; i=0; while [ \$i -lt 30000 ]; do i=\$((i + 1)); done"
+	run_events sh -c "echo keep >$control/run
+		i=0; while [ \$i -lt 30000 ]; do i=\$((i + 1)); done"
 	echo give-back >$control/run
 	perf script -i perf.data -F event,ip | awk '$2 !~ /^ffff/ { n[$1]++ }
 		END { print n["term:"] + 0 " kept, " n["not-term:"] + 0 " dropped in user space"
@@ -66,9 +68,11 @@ kept_samples_list_their_lock()
 		-- "$workload" 1 rename 2>record.err || fail "perf failed" record.err || return
 	perf script -i perf.data -F held_locks >all
 	by_filter=$(count .)
-	by_table=$(perf lock hold -i perf.data -x, | awk -F, '$1 == "uts_sem" { print $3 / 1000000 }')
+	by_table=$(perf lock hold -i perf.data -x, |
+		awk -F, '$1 == "uts_sem" { print $3 / 1000000 }')
 	echo "$by_filter samples, $by_table ms"
-	((by_filter >= 20 && by_table == by_filter)) && ! grep -v uts_sem:rwsem:W all | head | grep .
+	((by_filter >= 20 && by_table == by_filter)) &&
+		! grep -v uts_sem:rwsem:W all | head | grep .
 }
 
 # A name is answered by the owner field, and a type by the list.
@@ -93,7 +97,8 @@ off_cpu()
 			fail "perf failed" record.err || return
 		slept+=("$(perf script -i perf.data -F event,period -G | awk '
 			$2 == "offcpu-time:" && $1 > longest { longest = $1 }
-			END { print (longest >= 2.9e9 ? "long" : longest ? "briefly" : "never") }')")
+			END { print (longest >= 2.9e9 ? "long" : longest ? "briefly" : "never") }
+			')")
 	done
 	echo "${slept[*]}"
 	[[ ${slept[*]} == 'briefly never long' ]]
@@ -107,8 +112,8 @@ refused()
 switch_output()
 {
 	mkdir turns && cd turns || return
-	"${record[@]}" --switch-output=1s -e cpu-clock --filter 'lock_held(mutex) || lock_held(rwsem)' \
-		-- sleep 4 2>../record.err
+	"${record[@]}" --switch-output=1s -e cpu-clock \
+		--filter 'lock_held(mutex) || lock_held(rwsem)' -- sleep 4 2>../record.err
 	set -- perf.data.*
 	cd .. && echo "$# files" && (($# >= 3))
 }
@@ -124,8 +129,9 @@ late_thread()
 	exec 7>gate
 	"${record[@]}" -v -p $target -e syscalls:sys_enter_getuid \
 		--filter '!lock_held(mutex) && !lock_held(rwsem)' -- \
-		sh -c "echo >&7; while grep -qs '^State:.[RS]' /proc/$target/status; do sleep 0.2; done" \
-		2> >(while read -r line; do [[ $line != *'(mutex): mutex, answered'* ]] || echo >&7; done)
+		sh -c "echo >&7; exec sleep 600" 2> >(while read -r line; do
+			[[ $line != *'(mutex): mutex, answered'* ]] || echo >&7
+		done)
 	exec 7>&-
 	wait $target
 	samples >all
@@ -151,7 +157,8 @@ after_hotplug()
 	perf lock hold "${source_option[@]}" -x, -L uts_sem "$@" -- sh -c "
 		for i in 1 2; do
 			echo 0 >$online; echo 1 >$online
-			until [ \$(grep -c 'is back online' record.err) = \$i ] || [ \$((n += 1)) -gt 100 ]; do
+			while [ \$(grep -c 'is back online' record.err) != \$i ]; do
+				[ \$((n += 1)) -le 100 ] || break
 				sleep 0.1
 			done
 		done
@@ -164,9 +171,11 @@ after_hotplug()
 hotplug_file()
 {
 	"${record[@]}" -a -z --held-locks -e '{cpu-clock/period=2000000/,page-faults}' -- sh -c "
-		echo 0 >$online; echo 1 >$online; sleep 2; taskset -c 1 $workload 0.3 spin" 2>record.err
+		echo 0 >$online; echo 1 >$online
+		sleep 2; taskset -c 1 $workload 0.3 spin" 2>record.err
 	perf script -i perf.data -F comm,cpu,event,held_locks >all 2>out
-	(($(count 'workload +\[001\] +cpu-clock.* \[none\]') >= 50)) && ! grep -i 'unknown id' out &&
+	(($(count 'workload +\[001\] +cpu-clock.* \[none\]') >= 50)) &&
+		! grep -i 'unknown id' out &&
 		perf lock hold -i perf.data >table && has table ' ms '
 }
 
@@ -212,7 +221,8 @@ check "a kept sample lists its lock, and perf lock hold has the same time" \
 ! uses_tracker || check "the owner field and the list draw the same edges" sources_agree
 check "--off-cpu follows the filter" off_cpu
 check "--off-cpu refuses two filters" refused 'have different ones' --off-cpu \
-	-e cpu-clock --filter 'lock_held(uts_sem:W)' -e page-faults --filter 'lock_held(cgroup_mutex)'
+	-e cpu-clock --filter 'lock_held(uts_sem:W)' \
+	-e page-faults --filter 'lock_held(cgroup_mutex)'
 check "leader sampling is refused" refused 'Leave :S out' -e '{cpu-clock,task-clock}:S' \
 	--filter 'lock_held(uts_sem:W)'
 check "--switch-output rotates after a slow start" switch_output

@@ -130,6 +130,15 @@ static void read_from_disk(void)
 	close(memory);
 }
 
+static void read_own_memory(void)
+{
+	int memory = open("/proc/self/mem", O_RDONLY);
+	char byte = 0;
+
+	if (pread(memory, &byte, 1, (off_t)&byte) != 1 || close(memory))
+		err(1, "/proc/self/mem");
+}
+
 /* These two spend nearly all their time under one lock: the inode's, and mmap_lock. */
 static void overwrite(void)
 {
@@ -319,6 +328,7 @@ static const struct {
 	{ "cgroup", make_group },
 	{ "mounts", mounts },
 	{ "disk", read_from_disk },
+	{ "own-memory", read_own_memory },
 	{ "tmpfs", overwrite },
 	{ "mincore", look_up_pages },
 	{ "map", map_alone },
