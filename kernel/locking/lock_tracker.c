@@ -14,6 +14,7 @@
  * Unless it says otherwise, a function here runs in any context, under any lock.
  */
 #include <linux/export.h>
+#include <linux/hash.h>
 #include <linux/lock_tracker.h>
 #include <linux/percpu.h>
 #include <linux/sched/signal.h>
@@ -23,7 +24,7 @@
 #include "lock_tracker.h"
 
 #define HOLD_MASK	(BIT(LOCK_TRACKER_HOLD_BITS) - 1)
-#define NR_MARKS	1024
+#define MARK_BITS	10
 /* From this depth on, taking an rwsem first drops the entries that others have ended. */
 #define SWEEP_DEPTH	(LOCK_TRACKER_DEPTH / 2)
 
@@ -37,20 +38,26 @@ static DEFINE_PER_CPU(unsigned long, overflows);
 /*
  * Some code, such as OpenZFS, releases an rwsem from another task than the one that
  * took it, without saying so. The releaser cannot edit the taker's list. It marks
- * the lock instead, by a hash of its address. From then on, no list is believed about
+ * the lock instead, by a hash of the entry. From then on, no list is believed about
  * a marked rwsem, and new holds on it are loose ones. Marks stay until the tracker is off.
  *
  * A hold from before the tracker was on leaves a mark too. That never makes a lock
  * count as held. It does hide the holds that are listed at that moment, and the release
  * of such a hold ends another reader's in its place.
  */
-static bool marks[NR_MARKS] __read_mostly;
+static bool marks[BIT(MARK_BITS)] __read_mostly;
 /* Every acquisition is seen, so it means something if a release finds no entry. */
 static bool marking __read_mostly;
 
-static __always_inline bool *mark_of(unsigned long entry)
+static void set_mark(unsigned long entry)
 {
-	return &marks[(entry >> (LOCK_TRACKER_SHIFT + 6)) % NR_MARKS];
+	WRITE_ONCE(marks[hash_32(entry, MARK_BITS)], true);
+}
+
+/* READ_ONCE() would cost the fast paths an instruction, and a byte cannot be torn. */
+static __always_inline bool has_mark(unsigned long entry)
+{
+	return data_race(marks[hash_32(entry, MARK_BITS)]);
 }
 
 static bool is_rwsem(unsigned long entry)
@@ -60,7 +67,7 @@ static bool is_rwsem(unsigned long entry)
 
 static bool is_marked_rwsem(unsigned long entry)
 {
-	return is_rwsem(entry) && READ_ONCE(*mark_of(entry));
+	return is_rwsem(entry) && has_mark(entry);
 }
 
 static __always_inline void list_push_at(struct lock_tracker_list *list, unsigned long depth,
@@ -149,7 +156,7 @@ __lock_tracker_abi void __lock_tracker_acquire_rwsem(unsigned long entry)
 	struct lock_tracker_list *list = &current->lock_tracker;
 	unsigned long depth;
 
-	if (unlikely(READ_ONCE(*mark_of(entry))))
+	if (unlikely(has_mark(entry)))
 		return acquire_rwsem_slowly(entry);
 	depth = READ_ONCE(list->depth);
 	if (unlikely(depth >= SWEEP_DEPTH))
@@ -163,14 +170,14 @@ static noinline __lock_tracker_abi void release_rwsem_slowly(unsigned long entry
 {
 	if (loose_hold_end_own(&current->lock_tracker, entry))
 		return;
-	if (!READ_ONCE(*mark_of(entry)) && READ_ONCE(marking))
-		WRITE_ONCE(*mark_of(entry), true);
+	if (!has_mark(entry) && READ_ONCE(marking))
+		set_mark(entry);
 	loose_hold_end_any(entry);
 }
 
 __lock_tracker_abi void __lock_tracker_release_rwsem(unsigned long entry)
 {
-	if (unlikely(READ_ONCE(*mark_of(entry)) || !list_remove(&current->lock_tracker, entry)))
+	if (unlikely(has_mark(entry) || !list_remove(&current->lock_tracker, entry)))
 		release_rwsem_slowly(entry);
 }
 EXPORT_SYMBOL(__lock_tracker_release_rwsem);
@@ -193,19 +200,20 @@ BUILD_TAKE(write_lock, rwlock_t, HOLD_RWLOCK);
 void __lock_tracker_convert(unsigned long from, unsigned long to)
 {
 	struct lock_tracker_list *list = &current->lock_tracker;
+	bool listed = !is_marked_rwsem(from);
 
-	for (long i = READ_ONCE(list->depth) - 1; i >= 0 && !is_marked_rwsem(from); i--) {
-		if (READ_ONCE(list->entries[i]) == from) {
+	for (long i = READ_ONCE(list->depth) - 1; listed && i >= 0; i--) {
+		if (READ_ONCE(list->entries[i]) == from && !is_marked_rwsem(to)) {
 			WRITE_ONCE(list->entries[i], to);
 			return;
 		}
 	}
-	if (!loose_hold_end_own(list, from)) {
+	if ((listed && list_remove(list, from)) || loose_hold_end_own(list, from)) {
+		if (lock_tracker_sees(acquires))
+			__lock_tracker_acquire_loose(to);
+	} else if (is_rwsem(from)) {
 		/* Another task may have taken it. */
-		if ((from & HOLD_MASK) == HOLD_RWSEM)
-			release_rwsem_slowly(from);
-	} else if (lock_tracker_sees(acquires)) {
-		__lock_tracker_acquire_loose(to);
+		release_rwsem_slowly(from);
 	}
 }
 
@@ -299,7 +307,7 @@ static void mark_listed_rwsems(struct task_struct *task)
 		unsigned long entry = READ_ONCE(task->lock_tracker.entries[i]);
 
 		if (is_rwsem(entry))
-			WRITE_ONCE(*mark_of(entry), true);
+			set_mark(entry);
 	}
 }
 
