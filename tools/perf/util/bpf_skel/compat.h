@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Every difference between kernels that the BPF programs behind lock terms must know of.
- * Each is told by what the kernel has, never by its version. The versions below only say
- * when a case can go. lock-filter/compat.c has the differences that user space settles.
+ * Each is told by what the kernel has, never by its version. The versions below are those
+ * known to need a case. lock-filter/compat.c has the differences that user space settles.
  */
 #ifndef PERF_UTIL_BPF_SKEL_COMPAT_H
 #define PERF_UTIL_BPF_SKEL_COMPAT_H
@@ -10,9 +10,9 @@
 /**
  * compound_head_of - the first struct page of the allocation that @page is in
  * @page: the address of a struct page
- * @info: its compound_head field, or from 7.1 on its compound_info
+ * @info: its compound_head field, or on 7.3 its compound_info
  *
- * Bit 0 of @info marks a tail page. The rest is the address of the head, or on 7.x with
+ * Bit 0 of @info marks a tail page. The rest is the address of the head, or on 7.3 with
  * CONFIG_HUGETLB_PAGE_OPTIMIZE_VMEMMAP a mask that makes @page into it. Such a mask has
  * its upper 32 bits set, which no address in the vmemmap has. User space calls this too.
  */
@@ -38,7 +38,7 @@ extern int bpf_lock_tracker_read(void *holds, __u32 holds__sz) __ksym __weak;
 #define HAVE_LOCK_MAPS	lock_plan.nr_targets
 #endif
 
-/* From 6.7 on, and only with CONFIG_RT_MUTEXES. */
+/* Kernels without CONFIG_RT_MUTEXES, and older ones, lack this bit. */
 struct task_struct___rt {
 	unsigned int sched_rt_mutex:1;
 } __attribute__((preserve_access_index));

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Every difference between kernels that user space settles for lock terms. Each is told
- * by what the running kernel has, never by its version. The versions below only say when
- * a case can go. bpf_skel/compat.h has the differences that BPF programs must know of,
- * and bpf_skel/lock-functions.h the lock functions that come and go.
+ * by what the running kernel has, never by its version. The versions below are those
+ * known to need a case. bpf_skel/compat.h has the differences that BPF programs must know
+ * of, and bpf_skel/lock-functions.h the lock functions that come and go.
  */
 #include <errno.h>
 #include <string.h>
@@ -69,7 +69,7 @@ const char * const lock_compat__text[NR_TEXT_RANGES][2] = {
 	{ "_stext", "_etext" }, { "_sinittext", "_einittext" },
 };
 
-/* The offset of what compound_head_of() takes in a struct page, or -1. 7.1 renamed it. */
+/* The offset of what compound_head_of() takes in a struct page, or -1. 7.3 has a new name. */
 int lock_compat__compound_info(const struct lock_kernel *kernel)
 {
 	return max(lock_kernel__offset(kernel, "page", "compound_head"),
@@ -77,7 +77,7 @@ int lock_compat__compound_info(const struct lock_kernel *kernel)
 }
 
 /*
- * The offset of the pointer to the first waiter in struct @type, or -1. From 7.1 on, a
+ * The offset of the pointer to the first waiter in struct @type, or -1. On 7.3, a
  * mutex, an rwsem and a semaphore have that in place of a wait_list.
  */
 int lock_compat__first_waiter(const struct lock_kernel *kernel, const char *type)
@@ -86,7 +86,7 @@ int lock_compat__first_waiter(const struct lock_kernel *kernel, const char *type
 }
 
 /*
- * From 7.0 on, RCU Tasks Trace is an SRCU domain, and synchronize_rcu_tasks_trace() is an
+ * On 7.3, RCU Tasks Trace is an SRCU domain, and synchronize_rcu_tasks_trace() is an
  * inline call of synchronize_srcu(). Return the name of that domain, or NULL.
  */
 const char *lock_compat__rcu_trace_domain(const struct lock_kernel *kernel)
@@ -109,7 +109,7 @@ bool lock_compat__wants_kprobes(const struct lock_kernel *kernel)
 }
 
 /*
- * From 6.14 on, fprobe, which is behind kprobe.multi too, runs from the function graph
+ * On 6.18 and 7.3, fprobe, which is behind kprobe.multi too, runs from the function graph
  * tracer. Some of those kernels call its handlers in an RCU read section and some do not.
  */
 bool lock_compat__fprobe_may_use_rcu(const struct lock_kernel *kernel)
@@ -143,7 +143,7 @@ const char *lock_compat__spinners_hide(void)
 }
 
 /*
- * From 7.2 on, a program on a syscalls: tracepoint may sleep, and so can be preempted.
+ * On 7.3, a program on a syscalls: tracepoint may sleep, and so can be preempted.
  * The kernel then skips it for the other tasks of that CPU, and keeps their events.
  */
 bool lock_compat__syscall_filters_fail_open(void)

@@ -54,6 +54,7 @@ in_user_space()
 # Nothing hooks the release of a mutex, so its entry is still there.
 reused_memory()
 {
+	events=(--lock-hooks)
 	point mutex 'lock_held(mutex)'
 	point other 'lock_held(rt-mutex) && lock_held(rwsem:W)'
 	run_events sh -c "echo reuse >$control/run"

@@ -397,6 +397,7 @@ TEST_F_TIMEOUT(cgroups, mkdir_never_reclaims_for_the_opener, LONG_TEST)
 	const size_t size = 16 << 20;
 	char path[64], *pages = mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	int fd, reclaims;
+	FILE *usage;
 	__u64 count;
 
 	if (!write_text(MOUNT, "/cgroup.subtree_control", "+memory"))
@@ -409,6 +410,10 @@ TEST_F_TIMEOUT(cgroups, mkdir_never_reclaims_for_the_opener, LONG_TEST)
 	ASSERT_EQ(madvise(pages, size, MADV_FREE), 0);
 	ASSERT_TRUE(move_to(MOUNT, 0));
 	ASSERT_TRUE(write_text(TOP "/b", "/memory.max", "8M"));
+	/* That may have reclaimed more than it had to. */
+	usage = fopen(TOP "/b/memory.current", "r");
+	ASSERT_NE(fgets(path, sizeof(path), usage), NULL);
+	ASSERT_TRUE(write_text(TOP "/b", "/memory.max", path));
 
 	reclaims = count_own_reclaims();
 	if (reclaims < 0)
