@@ -49,6 +49,7 @@ struct answer {
 	u32 targets;
 	u32 nr;
 	struct hold holds[MAX_HOLDS];
+	u32 unlisted;
 };
 
 enum source { LISTS, OWNER, NESTING, NR_SOURCES };
