@@ -257,10 +257,12 @@ int perf_cgroup_counts_init(struct perf_event *event, int cgroup_fd)
 	    event->attr.inherit || can_change_cpu(event) || event->attr.read_format & ~formats)
 		return -EINVAL;
 
-	/* The core checks this too, but only after all the rows would have been made. */
-	err = perf_allow_cpu();
-	if (err)
-		return err;
+	/*
+	 * The core calls perf_allow_cpu() only after all the rows would have been made. That
+	 * takes different arguments in different 6.12 releases, so here is its first test.
+	 */
+	if (READ_ONCE(sysctl_perf_event_paranoid) > 0 && !perfmon_capable())
+		return -EACCES;
 
 	top = get_top(cgroup_fd);
 	if (IS_ERR(top))
