@@ -54,9 +54,9 @@ static void set_mark(unsigned long entry)
 	WRITE_ONCE(marks[hash_32(entry, MARK_BITS)], true);
 }
 
-/* READ_ONCE() would cost the fast paths an instruction, and a byte cannot be torn. */
 static __always_inline bool has_mark(unsigned long entry)
 {
+	/* READ_ONCE() would cost the fast paths an instruction, and a byte cannot be torn. */
 	return data_race(marks[hash_32(entry, MARK_BITS)]);
 }
 
