@@ -292,8 +292,8 @@ u64 lock_tracker_overflows(void)
 }
 
 /*
- * The three functions below sleep, but wait for no other task. The caller sees to it
- * that they take turns.
+ * lock_tracker_on(), lock_tracker_stop_acquires() and lock_tracker_try_off() sleep, but
+ * wait for no other task. The caller sees to it that they take turns.
  *
  * An entry stays true for as long as releases are seen. So the tracker goes off in two
  * steps, and can go on again at any point: first acquisitions are no longer seen, and
