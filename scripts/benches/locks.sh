@@ -62,6 +62,8 @@ in_guest()
 	sleep 10
 	row none env
 	[[ $1 != plain-unpatched ]] || return 0
+	# Until the CRNG is ready, each new inode's random number costs a ChaCha block.
+	head -c 1 /dev/random >/dev/null
 	mkdir /tmp/files
 	seq 100000 | split -l 100 -a 3 - /tmp/files/
 	"$0" workloads >/dev/null
