@@ -7,7 +7,7 @@ KERNEL ?= rt
 BASE ?= 6.12
 
 .NOTPARALLEL:
-.PHONY: help demo test test-all perf install uninstall deb kernel kernel-deb tree refresh series bench
+.PHONY: help demo check test test-all perf install uninstall deb kernel kernel-deb tree refresh series bench
 
 help:
 	@echo 'make demo                           boot the patched RT kernel and run lock_held()'
@@ -18,7 +18,8 @@ help:
 	@echo 'make deb                            the same as build/perf-holdfast_*.deb'
 	@echo 'make kernel-deb CONFIG=file         build/linux-image-*.deb, from your own config'
 	@echo 'make kernel FLAVOUR=f               build/f/bzImage: rt, rt-debug, plain, debug, 6.1-rt'
-	@echo 'make test [ONLY=pattern]            lint, build, and test in guests'
+	@echo 'make check                          lint and unit tests, with no guest and no kernel build'
+	@echo 'make test [ONLY=pattern]            make check, then build, and test in guests'
 	@echo 'make test-all                       the same on more kernels, and the stress runs'
 	@echo 'make bench                          measure the published figures'
 	@echo 'make tree [BASE=6.1]                build/linux-BASE, with one commit per patch'
@@ -64,6 +65,9 @@ demo:
 	@scripts/setup perf vm
 	@$(MAKE) --no-print-directory perf $(if $(filter stock%,$(KERNEL)),,kernel FLAVOUR=$(KERNEL))
 	@scripts/vm --kernel $(KERNEL) -- scripts/demo
+
+check:
+	@scripts/check
 
 test:
 	@scripts/test

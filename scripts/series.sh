@@ -3,7 +3,9 @@
 # Turns patches/BASE into git commits. Sourced by tree, refresh and export.
 #
 # A patch file is "Subject: ...", the changelog, a "---" line, one "New-file:"
-# line per file that the patch owns, and the hunks to upstream files.
+# line per file that the patch owns, and the hunks to upstream files. A line
+# "Adds: PATH PATTERN" in the changelog gives the patch a part of a new file that
+# an earlier patch owns; scripts/leave-out takes that part out of earlier commits.
 #
 # Commits are built in a scratch index and with a fixed date, so the work tree
 # keeps its timestamps and the same input always gives the same commit id. The
@@ -78,22 +80,44 @@ merged_maintainers()
 		{ print; last = $0 }'
 }
 
-# stage_new_file PATCH PATH
+# stage_new_file PATCH PATH: without the parts that the patches in $later add to it.
 stage_new_file()
 {
 	local mode=100644 blob
 
-	[[ -f $top/$2 ]] || die "patches/$base/$1 owns $2, which does not exist." \
-		"Restore the file, or remove its New-file line."
+	[[ -f $top/$2 ]] || die "patches/$base/$1 names $2, which does not exist." \
+		"Restore the file, or remove that line."
+	[[ ! -x $top/$2 ]] || mode=100755
 	if [[ $2 == MAINTAINERS ]]; then
 		blob=$(merged_maintainers | in_tree hash-object -w --stdin)
+	elif [[ $later == *":Adds: $2 "* ]]; then
+		blob=$(sed -n "s|^[^ ]*:Adds: $2 ||p" <<<"$later" | "$top/scripts/leave-out" "$top/$2" |
+			in_tree hash-object -w --stdin) ||
+			die "mend the Adds line in patches/$base that has this pattern."
 	else
-		[[ -z $(in_index ls-files -- "$2") ]] ||
-			die "patches/$base/$1 owns $2, but Linux or an earlier patch has it too."
-		[[ ! -x $top/$2 ]] || mode=100755
 		blob=$(in_tree hash-object -w "$top/$2")
 	fi
 	echo "$mode $blob	$2"
+}
+
+# stage_new_files PATCH: those that it owns, and those that it adds to.
+stage_new_files()
+{
+	local owned added path
+
+	mapfile -t owned < <(sed -n 's/^New-file: //p' "$patches/$1")
+	mapfile -t added < <(awk '$1 == "Adds:" && !seen[$2]++ { print $2 }' "$patches/$1")
+	if ((${#owned[@]})) && path=$(in_index ls-files -- "${owned[@]}" | grep -vx MAINTAINERS); then
+		die "patches/$base/$1 owns $path, but Linux or an earlier patch has it too."
+	fi
+	for path in "${added[@]}"; do
+		is_one_of "$path" "$new_so_far" ||
+			die "patches/$base/$1 adds to $path, which no earlier patch owns."
+	done
+	new_so_far+=" ${owned[*]}"
+	for path in "${owned[@]}" "${added[@]}"; do
+		stage_new_file "$1" "$path"
+	done
 }
 
 # apply_patch FILE: to the scratch index. Where a stable release has changed the context
@@ -114,17 +138,31 @@ apply_patch()
 	done < <(sed -n 's|^diff --git a/.* b/||p' "$1")
 }
 
+# print_commit PATCH-FILE OLD-TREE: the scratch index as a commit, for git fast-import.
+print_commit()
+{
+	printf '%s\n' "commit $newest" "committer Holdfast <holdfast@invalid> 1 +0000" "data <<---"
+	sed -e '1s/^Subject: //' -e '/^---$/,$d' "$1"
+	echo ---
+	in_index diff-index --cached "$2" | awk '{ print ($5 == "D" ? "D" : "M " $2 " " $4), $6 }'
+}
+
 # Print the id of the last commit of the series as the repository has it, or of those
 # of its patches that $subset names.
 commit_series()
 {
-	local head name file path
+	local newest=refs/holdfast/newest before name file later new_so_far=
 
 	shopt -s inherit_errexit
-	head=$(in_tree rev-parse base)
-	in_index read-tree base
+	later=$(grep -sH '^Adds: ' "$patches"/*.patch) || :
+	# The index gets only the files that the patches name, as all of Linux is slow to write.
+	in_index read-tree --empty
+	{ grep -shE '^(New-file: |diff --git )' "$patches"/*.patch || :; } | sed -E 's|.* (b/)?||' |
+		xargs -r git -C "$tree" ls-tree base -- | in_index update-index --index-info
+	printf 'reset %s\nfrom base^0\n' "$newest" >"$scratch/commits"
 	for name in ${subset:-$(list_patches)}; do
 		file=$patches/$name
+		before=$(in_index write-tree)
 		[[ -f $file ]] || die "patches/$base/series lists $name, which does not exist."
 		if ! apply_patch "$file"; then
 			die "patches/$base/$name does not apply to $(in_tree log -1 --format=%s base)." \
@@ -133,14 +171,13 @@ commit_series()
 				"Then mend that hunk in the patch file, and run make again. Only its text" \
 				"matters: the numbers on its @@ line may be wrong."
 		fi
-		while read -r path; do
-			stage_new_file "$name" "$path"
-		done < <(sed -n 's/^New-file: //p' "$file") >"$scratch/staged"
+		later=$(grep -vF "$file:" <<<"$later") || :
+		stage_new_files "$name" >"$scratch/staged"
 		in_index update-index --add --index-info <"$scratch/staged"
-		head=$(sed -e '1s/^Subject: //' -e '/^---$/,$d' "$file" |
-			in_tree commit-tree -p "$head" "$(in_index write-tree)")
+		print_commit "$file" "$before" >>"$scratch/commits"
 	done
-	echo "$head"
+	in_tree -c fastimport.unpackLimit=9999 fast-import --quiet --force <"$scratch/commits"
+	in_tree rev-parse "$newest"
 }
 
 # Bring the repository's changes into the work tree. Edits made there stay.

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Where the perf core calls kernel/events/cgroup_counts.c. */
+/*
+ * The perf core's hooks for PERF_FORMAT_CGROUPS, which splits the counts of a CPU-wide event by
+ * the cgroup that was running. kernel/events/cgroup_counts.h describes the design.
+ */
 #ifndef _LINUX_PERF_CGROUP_COUNTS_H
 #define _LINUX_PERF_CGROUP_COUNTS_H
 
@@ -28,7 +31,10 @@ void perf_cgroup_counts_online(struct cgroup_subsys_state *css);
 void perf_cgroup_counts_offline(struct cgroup_subsys_state *css);
 void __perf_cgroup_counts_switch(struct task_struct *task);
 
-/* @task is about to run on this CPU, or runs here and has moved. IRQs are off. */
+/*
+ * Charge this CPU's counts to @task's cgroup from now on. @task is about to be switched in, or is
+ * running here and has moved to another cgroup. IRQs are off.
+ */
 static inline void perf_cgroup_counts_switch(struct task_struct *task)
 {
 	if (unlikely(__this_cpu_read(perf_cgroup_tables.first)))

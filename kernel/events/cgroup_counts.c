@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The events keep running across context switches. When the cgroup changes, what
- * they have counted since the last change goes to the cgroup that ran.
+ * Opening and closing events with PERF_FORMAT_CGROUPS. A group's leader creates the table of
+ * counts, its siblings share it, and the last of them to be freed frees it. cgroup_counts.h
+ * defines the terms.
  */
 #include <linux/cgroup.h>
 #include <linux/file.h>
@@ -10,168 +11,6 @@
 #include <linux/slab.h>
 
 #include "cgroup_counts.h"
-
-DEFINE_MUTEX(perf_cgroup_counts_mutex);
-
-/* Under the CPU's ctx->lock. */
-DEFINE_PER_CPU(struct hlist_head, perf_cgroup_tables);
-
-/* The CPU's context, which is never freed. Set before its first table is added. */
-static DEFINE_PER_CPU(struct perf_event_context *, tables_ctx);
-
-/*
- * The cgroup that those tables are charging, while there are any. Written on its
- * CPU under ctx->lock. The running task pins it, or else the migration that is
- * about to call perf_cgroup_counts_switch() for that task.
- */
-static DEFINE_PER_CPU(struct cgroup_subsys_state *, running_css);
-
-/*
- * @now must be the only reading of the source, which an NMI can move at any moment.
- * @live is the running row's first cell, at the live bank.
- */
-static __always_inline void charge_column(struct perf_cgroup_table *table, u64 *live,
-					  size_t column, u64 now)
-{
-	live[column * sizeof(struct cgroup_cell) / sizeof(u64)] += now - table->charged[column];
-	table->charged[column] = now;
-}
-
-/* Update the counts of an active group. Some PMUs read one best in a transaction. */
-static noinline void read_group(struct perf_cgroup_table *table, struct pmu *pmu)
-{
-	pmu->start_txn(pmu, PERF_PMU_TXN_READ);
-	for (size_t column = PERF_CGROUP_FIRST_COUNT; column < table->nr_columns; column++) {
-		struct perf_event *event = table->events[column];
-
-		if (event && event->state == PERF_EVENT_STATE_ACTIVE)
-			event->pmu->read(event);
-	}
-	/* If this fails the counts stay as they were, and a later charge catches up. */
-	pmu->commit_txn(pmu);
-}
-
-static __always_inline void charge_events(struct perf_cgroup_table *table,
-					  struct perf_event *leader)
-{
-	u64 enabled = leader->total_time_enabled, running = leader->total_time_running;
-	u64 *live = &table->running->cells[0].bank[table->bank];
-	bool single = table->nr_columns == PERF_CGROUP_FIRST_COUNT + 1;
-
-	/* The times as perf_event_update_time() would make them, without its stores. */
-	if (likely(leader->state == PERF_EVENT_STATE_ACTIVE)) {
-		enabled += table->ctx->time - leader->tstamp;
-		running += table->ctx->time - leader->tstamp;
-		if (single)
-			leader->pmu->read(leader);
-		else
-			read_group(table, leader->pmu_ctx->pmu);
-	} else if (leader->state == PERF_EVENT_STATE_INACTIVE &&
-		   leader->attach_state & PERF_ATTACH_CONTEXT) {
-		enabled += table->ctx->time - leader->tstamp;
-	}
-	charge_column(table, live, PERF_CGROUP_TIME_ENABLED, enabled);
-	charge_column(table, live, PERF_CGROUP_TIME_RUNNING, running);
-	charge_column(table, live, PERF_CGROUP_FIRST_COUNT, local64_read(&leader->count));
-	if (single)
-		return;
-
-	for (size_t column = PERF_CGROUP_FIRST_COUNT + 1; column < table->nr_columns; column++) {
-		struct perf_event *event = table->events[column];
-
-		if (event)
-			charge_column(table, live, column, local64_read(&event->count));
-	}
-}
-
-/*
- * Charge the running row, and let the row of @css run next. Under ctx->lock, on the
- * table's CPU unless none of its events is active. @read_clock is false if another
- * table has just had the context's time updated. Return the value for the next one.
- */
-static __always_inline bool charge(struct perf_cgroup_table *table,
-				   struct cgroup_subsys_state *css, bool read_clock)
-{
-	struct perf_event *leader = table_leader(table);
-
-	lockdep_assert_held(&table->ctx->lock);
-
-	/* Without it the others go their own ways, and its times would not be theirs. */
-	if (likely(leader)) {
-		if (read_clock && leader->attach_state & PERF_ATTACH_CONTEXT) {
-			perf_event_update_ctx_time(leader);
-			read_clock = false;
-		}
-		charge_events(table, leader);
-	}
-	table->running = table_row_of(table, css);
-	return read_clock;
-}
-
-/* Under this CPU's ctx->lock. */
-static __always_inline void switch_all(struct cgroup_subsys_state *css)
-{
-	struct perf_cgroup_table *table;
-	bool read_clock = true;
-
-	hlist_for_each_entry(table, this_cpu_ptr(&perf_cgroup_tables), cpu_node)
-		read_clock = charge(table, css, read_clock);
-	__this_cpu_write(running_css, css);
-}
-
-/* From the scheduler or an IPI, with IRQs off. */
-void __perf_cgroup_counts_switch(struct task_struct *task)
-{
-	struct cgroup_subsys_state *css = &perf_cgroup_from_task(task, NULL)->css;
-	struct perf_event_context *ctx = __this_cpu_read(tables_ctx);
-
-	if (css == __this_cpu_read(running_css))
-		return;
-
-	raw_spin_lock(&ctx->lock);
-	switch_all(css);
-	raw_spin_unlock(&ctx->lock);
-}
-
-struct table_call {
-	struct perf_cgroup_table *table;
-	table_func then;
-	void *data;
-};
-
-/* With IRQs off. */
-static void charge_and_call(void *info)
-{
-	struct table_call *call = info;
-	struct perf_cgroup_table *table = call->table;
-
-	raw_spin_lock(&table->ctx->lock);
-	charge(table, per_cpu(running_css, table->cpu), true);
-	if (call->then)
-		call->then(table, call->data);
-	raw_spin_unlock(&table->ctx->lock);
-}
-
-/**
- * perf_cgroup_table_charge - bring a table up to date
- * @table: whose leader has joined
- * @then: called at that same instant, under ctx->lock; or NULL
- * @data: for @then
- *
- * Context: preemptible, under the mutex.
- */
-void perf_cgroup_table_charge(struct perf_cgroup_table *table, table_func then, void *data)
-{
-	struct table_call call = { table, then, data };
-
-	lockdep_assert_held(&perf_cgroup_counts_mutex);
-
-	/* A CPU that goes offline removes its events for good, so none is active. */
-	if (smp_call_function_single(table->cpu, charge_and_call, &call, 1)) {
-		guard(irqsave)();
-		charge_and_call(&call);
-	}
-}
 
 /* Return a reference on the cgroup behind @fd, or on the root for -1. Preemptible. */
 static struct cgroup_subsys_state *get_top(int fd)
@@ -212,7 +51,10 @@ static int create_table(struct perf_event *leader, struct cgroup_subsys_state *t
 	return err;
 }
 
-/* Preemptible. The descriptor of @event's leader keeps that and its table alive. */
+/*
+ * Let @event, a new sibling, use its leader's table. Preemptible. perf_event_open() holds the
+ * leader's file, which keeps the leader and its table alive.
+ */
 static int share_table(struct perf_event *event, struct cgroup_subsys_state *top)
 {
 	struct perf_cgroup_table *table = event->group_leader->cgroup_table;
@@ -258,8 +100,9 @@ int perf_cgroup_counts_init(struct perf_event *event, int cgroup_fd)
 		return -EINVAL;
 
 	/*
-	 * The core calls perf_allow_cpu() only after all the rows would have been made. That
-	 * takes different arguments in different 6.12 releases, so here is its first test.
+	 * Refuse an unprivileged caller before allocating a row for every cgroup: the core calls
+	 * perf_allow_cpu() only later. That function's arguments differ between 6.12 releases,
+	 * so its first test is open-coded here.
 	 */
 	if (READ_ONCE(sysctl_perf_event_paranoid) > 0 && !perfmon_capable())
 		return -EACCES;
@@ -278,24 +121,6 @@ static void add_column(struct perf_cgroup_table *table, void *event)
 	table->events[table->nr_columns++] = event;
 }
 
-/* In an IPI on the table's CPU. */
-static void start_table(void *info)
-{
-	struct cgroup_subsys_state *css = &perf_cgroup_from_task(current, NULL)->css;
-	struct perf_event *leader = info;
-	struct perf_cgroup_table *table = leader->cgroup_table;
-
-	raw_spin_lock(&table->ctx->lock);
-	/* If current is being moved, the other tables have yet to hear of it. */
-	switch_all(css);
-	table->nr_columns = PERF_CGROUP_FIRST_COUNT;
-	add_column(table, leader);
-	table->running = table_row_of(table, css);
-	__this_cpu_write(tables_ctx, table->ctx);
-	hlist_add_head(&table->cpu_node, this_cpu_ptr(&perf_cgroup_tables));
-	raw_spin_unlock(&table->ctx->lock);
-}
-
 /**
  * perf_cgroup_counts_join - start charging an event that is about to be installed
  * @event: any event; one without PERF_FORMAT_CGROUPS is only checked against its leader
@@ -312,16 +137,13 @@ int perf_cgroup_counts_join(struct perf_event *event, struct perf_event_context 
 
 	if (!table)
 		return event->group_leader->cgroup_table && can_change_cpu(event) ? -EINVAL : 0;
-	if (event->group_leader == event) {
-		guard(mutex)(&perf_cgroup_counts_mutex);
-		table->ctx = ctx;
-		return smp_call_function_single(table->cpu, start_table, event, 1);
-	}
+	if (event->group_leader == event)
+		return perf_cgroup_table_start(event, ctx);
 
 	/* Only this function changes the width, and ctx->mutex keeps others out of it. */
 	if (table->width == MAX_COLUMNS)
 		return -E2BIG;
-	/* Only a guess, as cgroups come and go. */
+	/* The number of rows is only a guess here, as cgroups come and go. */
 	perf_cgroup_rows_reserve(table, &spare, data_race(table->nr_live + table->nr_removed),
 				 table->width + 1);
 	scoped_guard(mutex, &perf_cgroup_counts_mutex) {
@@ -333,7 +155,7 @@ int perf_cgroup_counts_join(struct perf_event *event, struct perf_event_context 
 	return err;
 }
 
-/* Under ctx->lock. */
+/* Stop charging @event's column, and the whole table if it has no users left. Under ctx->lock. */
 static void leave(struct perf_cgroup_table *table, void *event)
 {
 	for (int column = PERF_CGROUP_FIRST_COUNT; column < table->nr_columns; column++) {
@@ -344,7 +166,7 @@ static void leave(struct perf_cgroup_table *table, void *event)
 		hlist_del(&table->cpu_node);
 }
 
-/* @event, which may be any event, is in no context and is being freed. Preemptible. */
+/* Drop @event's use of its table, if any. It is in no context and is being freed. Preemptible. */
 void perf_cgroup_counts_free(struct perf_event *event)
 {
 	struct perf_cgroup_table *table = event->cgroup_table;

@@ -1,10 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A CPU-wide group of counting events, charged to the cgroups that run.
+ * PERF_FORMAT_CGROUPS splits the counts of a CPU-wide group of events by the cgroup that was
+ * running. The group has a table, with a row for each cgroup, and a column for the time enabled,
+ * the time running and each event's count. To "charge" a row is to add to it what the columns
+ * have gained since the last charge.
  *
- *   cgroup_counts.c       a table's life, and charging at a switch
- *   cgroup_counts_rows.c  its rows, as cgroups come and go
- *   cgroup_counts_read.c  read() and RESET
+ * The "top" is the cgroup at the root of the subtree that the group was opened for. One more row,
+ * the "outside", is charged for all cgroups that are not in that subtree. "The mutex" in these
+ * files is perf_cgroup_counts_mutex, and ctx is the perf_event_context of the table's CPU.
+ *
+ * Each file calls only those below it:
+ *
+ *   cgroup_counts.c         opening and closing an event
+ *   cgroup_counts_read.c    read() and RESET
+ *   cgroup_counts_rows.c    a table's rows, as cgroups come and go
+ *   cgroup_counts_charge.c  charging a row at a context switch
  *
  * Lock order:
  *
@@ -22,9 +32,10 @@
 #define MAX_COLUMNS	(PERF_CGROUP_FIRST_COUNT + PERF_CGROUP_MAX_COUNTS)
 
 /*
- * One time or count of one cgroup. A switch adds to the table's live bank, under
- * ctx->lock. A reader makes the other bank live, and can then take as long as it
- * likes to move this one to @settled, under the mutex and with IRQs on.
+ * One time or count of one cgroup, whose value is the sum of all three fields. It is double
+ * buffered: a context switch adds to the "live" bank, @bank[table->bank], under ctx->lock. A
+ * reader makes the other bank live. It can then take as long as it likes to move the bank that
+ * was live to @settled, under the mutex and with IRQs on.
  */
 struct cgroup_cell {
 	u64 bank[2];
@@ -36,10 +47,10 @@ struct cgroup_cell {
  * @node: in the table's @live or @removed
  * @parent: the nearest ancestor's row, or NULL for the top and the outside
  * @id: the cgroup's. The row holds no reference on it.
- * @wider: replaces @id in a row that has been copied to a wider one
+ * @wider: the copy that replaces this row, while the table gains a column; overlays @id
  * @flags: PERF_CGROUP_ROW_*
- * @position: in the output of the read that is under way
- * @cells: a set of values
+ * @position: the row's index in the output of the read() that is under way
+ * @cells: one for each column
  */
 struct cgroup_row {
 	struct list_head node;
@@ -55,28 +66,28 @@ struct cgroup_row {
 
 /**
  * struct perf_cgroup_table - what a group has counted on its CPU
- * @cpu_node: in its CPU's perf_cgroup_tables, once the leader has joined
- * @ctx: that CPU's context, from then on
+ * @cpu_node: in its CPU's perf_cgroup_tables, once perf_cgroup_table_start() has run
+ * @ctx: that CPU's context from then on, and NULL before
  * @running: the row that the next charge goes to
- * @slots: rows by css->id. NULL means "as the parent cgroup".
- * @nr_slots: in @slots
- * @nr_columns: in use in each row
- * @bank: the live one
- * @events: of each column. The times are the leader's. NULL once closed.
- * @charged: how much of each column's source has gone to rows
+ * @slots: each cgroup's row, indexed by css->id. NULL means that its parent's row is charged.
+ * @nr_slots: the length of @slots
+ * @nr_columns: how many cells of each row are in use
+ * @bank: the index of the live bank in each struct cgroup_cell
+ * @events: the event of each count column, or NULL once it is closed. The times are the leader's.
+ * @charged: the value of each column's time or count at the last charge
  * @node: in the list of all tables
  * @live: rows, parents first. The first is the outside, and the second the top.
  * @removed: rows of removed cgroups, oldest first, and so children first
- * @nr_live: in @live
- * @nr_removed: in @removed
+ * @nr_live: the length of @live
+ * @nr_removed: the length of @removed
  * @nr_folded: as in struct perf_cgroup_header
  * @nr_merged: likewise
  * @width: the cells that each row has room for
  * @users: the events that point here
- * @cpu: the events'
- * @objcg: the opener's, which pays for the rows
- * @spare: rows for the cgroups that are made while the opener is at its limit
- * @refill: allocates those, with reclaim and with no mutex held
+ * @cpu: the CPU that the events count on
+ * @objcg: of the task that opened the leader (the "opener"); the rows' memory is accounted to it
+ * @spare: preallocated rows, for cgroups that are created while the opener is at its memcg limit
+ * @refill: work that refills @spare, with reclaim and with no mutex held
  *
  * The fields down to @charged are written under ctx->lock. All but @running,
  * @charged and the live bank also need the mutex, which alone covers the rest.
@@ -125,8 +136,8 @@ static inline struct cgroup_row *table_top(struct perf_cgroup_table *table)
 }
 
 /*
- * The row that @css is charged to. Under the mutex or ctx->lock. It takes one step,
- * unless the cgroup was removed under an exiting task, or its row could not be had.
+ * The row that @css is charged to. Under the mutex or ctx->lock. This walks up to an ancestor
+ * only if the cgroup was removed under an exiting task, or its row could not be allocated.
  */
 static inline struct cgroup_row *table_row_of(struct perf_cgroup_table *table,
 					      struct cgroup_subsys_state *css)
@@ -139,6 +150,7 @@ static inline struct cgroup_row *table_row_of(struct perf_cgroup_table *table,
 typedef void (*table_func)(struct perf_cgroup_table *table, void *data);
 
 void perf_cgroup_table_charge(struct perf_cgroup_table *table, table_func then, void *data);
+int perf_cgroup_table_start(struct perf_event *leader, struct perf_event_context *ctx);
 
 void perf_cgroup_rows_init(struct perf_cgroup_table *table);
 void perf_cgroup_rows_reserve(struct perf_cgroup_table *table, struct list_head *spare,

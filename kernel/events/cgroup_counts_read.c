@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * read() and RESET of an event that counts by cgroup. Both are preemptible, and
- * under ctx->mutex, so only one of them runs on a table at a time.
+ * read() and PERF_EVENT_IOC_RESET of an event with PERF_FORMAT_CGROUPS. Both are preemptible, and
+ * under ctx->mutex, so only one of them runs on a table at a time. cgroup_counts.h defines the
+ * terms.
  */
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
 #include "cgroup_counts.h"
 
-/* In a row's flags: the read that is under way has it as a removed row. */
+/* In cgroup_row::flags: this removed row is in the output of a read(), and can go after that. */
 #define ROW_REPORTED	BIT(31)
 
 /**
@@ -42,7 +43,7 @@ static struct perf_cgroup_row *row_at(struct table_view *view, size_t position)
 	return (void *)view->header + row_offset(view, position);
 }
 
-/* Empty the bank that is not live. Under the mutex. */
+/* In each cell of @row, move the bank that is not live to ->settled. Under the mutex. */
 static void settle(struct perf_cgroup_table *table, struct cgroup_row *row)
 {
 	for (int column = 0; column < table->nr_columns; column++) {
@@ -53,7 +54,7 @@ static void settle(struct perf_cgroup_table *table, struct cgroup_row *row)
 	}
 }
 
-/* The instant that the read describes. Under ctx->lock. */
+/* Fix the instant that the read describes, by making the other bank live. Under ctx->lock. */
 static void take_snapshot(struct perf_cgroup_table *table, void *data)
 {
 	struct perf_event *leader = table_leader(table);
@@ -84,7 +85,7 @@ static void put_row(struct perf_cgroup_table *table, struct table_view *view,
 	cond_resched();
 }
 
-/* The row's children have been added to it already. */
+/* In the output, add @row's subtree total to its parent's. Call this for its children first. */
 static void add_to_parent(struct table_view *view, struct cgroup_row *row)
 {
 	u64 *from, *to;
@@ -98,7 +99,7 @@ static void add_to_parent(struct table_view *view, struct cgroup_row *row)
 	cond_resched();
 }
 
-/* Set *@size. If @room is enough for that, make view->header too. */
+/* Set *@size to the size of the output. If that fits in @room, build it in view->header. */
 static int fill_view(struct table_view *view, struct perf_event *event, size_t room, u64 *size)
 {
 	struct perf_cgroup_table *table = event->cgroup_table;
@@ -110,8 +111,9 @@ static int fill_view(struct table_view *view, struct perf_event *event, size_t r
 	if (*size > room)
 		return -ENOSPC;
 	/*
-	 * Not accounted, as it goes again at once: an opener at its limit has to hear
-	 * of that, and must not be throttled while a mkdir waits for the mutex.
+	 * The buffer is freed before read() returns, and is not accounted to a memcg. A reader at
+	 * its memcg limit must still be able to learn that rows are missing, and must not be
+	 * throttled while a cgroup mkdir waits for the mutex.
 	 */
 	view->header = kvzalloc(*size, GFP_KERNEL);
 	if (!view->header)
@@ -135,7 +137,10 @@ static int fill_view(struct table_view *view, struct perf_event *event, size_t r
 	return 0;
 }
 
-/* Rows that were removed after the snapshot come later in the list, and stay. */
+/*
+ * Add the removed rows that read() has just returned to their parents, and free them. Rows that
+ * were removed after the snapshot come later in the list, and stay for the next read().
+ */
 static void fold_reported(struct perf_cgroup_table *table)
 {
 	guard(mutex)(&perf_cgroup_counts_mutex);
@@ -146,7 +151,7 @@ static void fold_reported(struct perf_cgroup_table *table)
 	}
 }
 
-/* The copy is outside the mutex, as a fault there could hold up every mkdir. */
+/* copy_to_user() runs outside the mutex, as a page fault could hold up every cgroup mkdir. */
 ssize_t perf_cgroup_counts_read(struct perf_event *event, char __user *buf, size_t count)
 {
 	struct table_view view = {};
@@ -176,7 +181,7 @@ static int column_of(struct perf_event *event)
 	return column;
 }
 
-/* Under ctx->lock. Subtracting keeps what an NMI has added since the charge. */
+/* Zero the count. Subtracting keeps what an NMI added since the charge. Under ctx->lock. */
 static void restart_count(struct perf_cgroup_table *table, void *data)
 {
 	struct perf_event *event = data;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A table's rows follow the cgroups, so that a switch never has to allocate. All of
- * this is preemptible and, unless it says otherwise, under perf_cgroup_counts_mutex.
+ * Adds and removes a table's rows as cgroups are created and removed, so that a context switch
+ * never has to allocate. cgroup_counts.h defines the terms. All of this is preemptible and, unless
+ * noted otherwise, under perf_cgroup_counts_mutex.
  */
 #include <linux/cgroup.h>
 #include <linux/memcontrol.h>
@@ -16,8 +17,9 @@
 static LIST_HEAD(all_tables);
 
 /*
- * Add up to @nr rows to @rows. The opener pays. At its limit this fails, and kills
- * nothing. A mkdir waits for the mutex, so under that @gfp must not allow reclaim.
+ * Allocate up to @nr rows of @width cells onto @rows, accounted to the memcg of the task that
+ * opened the event. At that memcg's limit this stops short, and does not invoke the OOM killer.
+ * Under the mutex @gfp must not allow direct reclaim, as every cgroup mkdir waits for the mutex.
  */
 static void alloc_rows(struct perf_cgroup_table *table, struct list_head *rows, unsigned int nr,
 		       unsigned int width, gfp_t gfp)
@@ -38,7 +40,10 @@ static void alloc_rows(struct perf_cgroup_table *table, struct list_head *rows, 
 	mem_cgroup_put(memcg);
 }
 
-/* Not charged, as that could fail only after reclaim. It is 8 bytes for a cgroup. */
+/*
+ * The slots take 8 bytes for each cgroup. They are not accounted to the opener's memcg: at its
+ * limit, the allocation would reclaim from that memcg, under the mutex, before it failed.
+ */
 static struct cgroup_row **alloc_slots(struct perf_cgroup_table *table, unsigned int nr)
 {
 	return kvcalloc_node(nr, sizeof(*table->slots), GFP_KERNEL | __GFP_NOWARN,
@@ -94,7 +99,10 @@ void perf_cgroup_rows_init(struct perf_cgroup_table *table)
 	INIT_WORK(&table->refill, refill_spare_rows);
 }
 
-/* The lock that keeps switches out. Until the leader joins there are none to keep out. */
+/*
+ * The lock that keeps context switches from using @table. None uses it before
+ * perf_cgroup_table_start() has set table->ctx, so until then a dummy lock will do.
+ */
 static raw_spinlock_t *switch_lock(struct perf_cgroup_table *table)
 {
 	static DEFINE_RAW_SPINLOCK(not_joined);
@@ -151,7 +159,10 @@ static struct cgroup_row *add_row(struct perf_cgroup_table *table, u64 id,
 	return row;
 }
 
-/* @css has a parent, which the table knows, and is not the top. */
+/*
+ * Give @css a row of its own, or point its slot at the outside row if it is not in the subtree.
+ * @css is neither the root nor the top, and its parent has been added before it.
+ */
 static int add_cgroup(struct perf_cgroup_table *table, struct cgroup_subsys_state *css,
 		      struct list_head *spare)
 {
@@ -206,7 +217,10 @@ void perf_cgroup_rows_destroy(struct perf_cgroup_table *table)
 	kvfree(table->slots);
 }
 
-/* The oldest removed row has no children left, and nothing is charged to it. */
+/*
+ * Add the values of the oldest removed row to its parent, and free the row. It has no children
+ * left, and context switches no longer charge it.
+ */
 void perf_cgroup_rows_fold_oldest(struct perf_cgroup_table *table)
 {
 	struct cgroup_row *row = list_first_entry(&table->removed, struct cgroup_row, node);
@@ -222,7 +236,7 @@ void perf_cgroup_rows_fold_oldest(struct perf_cgroup_table *table)
 	kfree(row);
 }
 
-/* Put @wider in the place of @row in its list, and @row on @old. Not its cells yet. */
+/* Put @wider in the place of @row in its list, and @row on @old. The cells are copied later. */
 static void replace_row(struct cgroup_row *row, struct cgroup_row *wider, struct list_head *old)
 {
 	list_del(&wider->node);
@@ -234,7 +248,7 @@ static void replace_row(struct cgroup_row *row, struct cgroup_row *wider, struct
 	row->wider = wider;
 }
 
-/* Under ctx->lock. */
+/* Make context switches charge the wider rows, and hand back the old slots. Under ctx->lock. */
 static void use_slots(struct perf_cgroup_table *table, void *slots)
 {
 	swap(table->slots, *(struct cgroup_row ***)slots);
@@ -243,7 +257,7 @@ static void use_slots(struct perf_cgroup_table *table, void *slots)
 
 /**
  * perf_cgroup_rows_widen - make room in every row for one more event
- * @table: whose leader has joined
+ * @table: one that perf_cgroup_table_start() has started
  * @spare: wider rows, which this adds to if they are too few
  *
  * Switches go on charging the old rows until all the new ones are ready.
@@ -289,7 +303,10 @@ int perf_cgroup_rows_widen(struct perf_cgroup_table *table, struct list_head *sp
 	return 0;
 }
 
-/* Under cgroup_mutex, before any task can be in @css. It cannot fail. */
+/*
+ * Add a new cgroup to every table. Under cgroup_mutex, before any task can be in @css. This cannot
+ * fail: a cgroup that gets no row is charged to its nearest ancestor that has one.
+ */
 void perf_cgroup_counts_online(struct cgroup_subsys_state *css)
 {
 	struct perf_cgroup_table *table;
@@ -322,7 +339,7 @@ static void remove_cgroup(struct perf_cgroup_table *table, unsigned int id)
 	if (row == table_outside(table))
 		return;
 
-	/* A task of that cgroup is still exiting. From now on its parent pays. */
+	/* An exiting task of the removed cgroup is on the CPU. Charge the parent from now on. */
 	if (running)
 		perf_cgroup_table_charge(table, NULL, NULL);
 	row->flags |= PERF_CGROUP_ROW_REMOVED;
@@ -337,7 +354,7 @@ static void remove_cgroup(struct perf_cgroup_table *table, unsigned int id)
 	}
 }
 
-/* Under cgroup_mutex, after all the children of @css. */
+/* Remove a cgroup from every table. Under cgroup_mutex, after its children have gone offline. */
 void perf_cgroup_counts_offline(struct cgroup_subsys_state *css)
 {
 	struct perf_cgroup_table *table;

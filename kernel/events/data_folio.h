@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * PERF_SAMPLE_DATA_FOLIO: from a leaf of perf_get_pgtable_size()'s walk to its folio.
+ * PERF_SAMPLE_DATA_FOLIO: find the size and type of the folio that is mapped by the
+ * leaf entry at which perf_get_pgtable_size()'s page-table walk ends.
  *
  * All of this runs with IRQs off, in any context up to NMI. That keeps the page
- * tables, but nothing keeps the folio: a reference would make a split or a
- * migration fail, and dropping it could free the folio from NMI. So
- * only the memmap is read, and the answer stands if neither the page's head nor
- * the entry has changed afterwards.
+ * tables from being freed, but nothing pins the folio: a reference would make a split
+ * or a migration fail, and dropping it could free the folio from NMI. So only the
+ * memmap is read, and the result is used if neither the page's compound head nor the
+ * page-table entry has changed afterwards.
  *
- * It is inline so that a walk with no @folio has none of it.
+ * The functions are inline so that they compile away where the walk's @folio is NULL.
  */
 #ifndef _KERNEL_EVENTS_DATA_FOLIO_H
 #define _KERNEL_EVENTS_DATA_FOLIO_H
@@ -23,12 +24,12 @@
 
 #define PERF_SAMPLE_EXTRA	PERF_SAMPLE_DATA_FOLIO
 
-/* The folio_test_*() of page flags can BUG on a page that has just become a tail. */
+/* Tests raw @flags, as folio_test_*() can BUG on a page that has just become a tail page. */
 static __always_inline u64 perf_folio_type(const struct folio *folio, unsigned long flags)
 {
 	unsigned long mapping = (unsigned long)READ_ONCE(folio->mapping);
 
-	/* This one reads page_type, and asserts nothing. */
+	/* folio_test_hugetlb() is safe: it reads page_type, and asserts nothing. */
 	if (folio_test_hugetlb(folio))
 		return PERF_FOLIO_HUGETLB;
 	/* A shared DAX page has PAGE_MAPPING_ANON's bit for another reason. */
@@ -57,7 +58,8 @@ static __always_inline bool perf_folio_is_online(unsigned long pfn)
 }
 
 /*
- * @user: @page is mapped to user space, and so was in a folio a moment ago. A kernel
+ * Return the size of @page's folio, ORed with its enum perf_folio_type. @user says
+ * that @page is mapped to user space, and so was in a folio a moment ago. A kernel
  * mapping does not keep its page allocated, so that page can be anything.
  */
 static __always_inline u64 perf_folio_of_page(const struct page *page, bool user)
@@ -66,7 +68,7 @@ static __always_inline u64 perf_folio_of_page(const struct page *page, bool user
 	unsigned long flags = READ_ONCE(folio->flags), order;
 	u64 type = user ? perf_folio_type(folio, flags) : PERF_FOLIO_OTHER;
 
-	/* A base page can join a folio only by being freed, which the entry will show. */
+	/* A base page joins a large folio only after being freed, which changes its PTE. */
 	if (&folio->page == page && !(flags & BIT(PG_head)))
 		return PAGE_SIZE | type;
 	order = READ_ONCE(folio->_flags_1) & 0xff;
@@ -75,7 +77,10 @@ static __always_inline u64 perf_folio_of_page(const struct page *page, bool user
 	smp_rmb();
 	if (unlikely(page_folio(page) != folio || !(READ_ONCE(folio->flags) & BIT(PG_head))))
 		return PERF_FOLIO_UNKNOWN;
-	/* In user space the entry vouches for the rest, as it goes before a split begins. */
+	/*
+	 * A user mapping is removed before a split begins, which the caller sees when it reads
+	 * the entry again. A kernel mapping stays, so check that the order makes sense.
+	 */
 	if (!user && (order >= BITS_PER_LONG - PAGE_SHIFT || (page - &folio->page) >> order))
 		return PERF_FOLIO_UNKNOWN;
 	return PAGE_SIZE << (order % BITS_PER_LONG) | type;
@@ -102,7 +107,10 @@ static __always_inline u64 perf_folio_of_pfn(unsigned long pfn, unsigned long ad
 	return perf_folio_of_page(pfn_to_page(pfn), true);
 }
 
-/* A special entry's struct page, if there is one, is not the mapping's to look at. */
+/*
+ * Set *@folio from @pte, which was read from @ptep. As in vm_normal_page(), the struct page of a
+ * special entry, if there is one, must not be looked at.
+ */
 static __always_inline void perf_folio_of_pte(u64 *folio, pte_t *ptep, pte_t pte,
 					      unsigned long addr)
 {
@@ -117,7 +125,7 @@ static __always_inline void perf_folio_of_pte(u64 *folio, pte_t *ptep, pte_t pte
 	}
 	*folio = perf_folio_of_pfn(pfn, addr);
 
-	/* The memmap before the entry. The accessed and dirty bits may come and go. */
+	/* Read the memmap before rereading the PTE, whose accessed and dirty bits may change. */
 	smp_rmb();
 	now = ptep_get_lockless(ptep);
 	if (unlikely(!pte_same(now, pte)) && (!pte_present(now) || pte_pfn(now) != pfn))
@@ -169,9 +177,10 @@ static __always_inline void perf_folio_of_pud(u64 *folio, pud_t *pudp, pud_t pud
 }
 
 /*
- * The folio at an address of the direct map tells where in physical memory a
- * process's own pages are. Software events share their sample data, so ask the
- * registers as well as the event.
+ * Must the folio's size be withheld? Folio sizes in the direct map would tell an
+ * unprivileged process where in physical memory its own pages are. Software events
+ * share one perf_sample_data, so a size found for one event can reach another that
+ * has exclude_kernel. Hence the test of the registers as well as of the event.
  */
 static __always_inline bool perf_folio_is_secret(struct perf_event *event, struct pt_regs *regs,
 						 unsigned long addr)
@@ -195,12 +204,18 @@ static inline bool perf_folio_is_secret(struct perf_event *event, struct pt_regs
 
 #endif /* CONFIG_PERF_DATA_FOLIO */
 
-/* The bit if @sample_type has it and it is configured in. */
+/* Nonzero if @sample_type has PERF_SAMPLE_DATA_FOLIO; always 0 without CONFIG_PERF_DATA_FOLIO. */
 #define perf_wants_folio(sample_type)	((sample_type) & PERF_SAMPLE_EXTRA)
+
+/* PMU drivers supply the data address for the page size, so the folio needs that bit too. */
+static inline bool perf_folio_sample_type_is_valid(u64 sample_type)
+{
+	return !perf_wants_folio(sample_type) || sample_type & PERF_SAMPLE_DATA_PAGE_SIZE;
+}
 
 static __always_inline u64 __perf_get_page_size(unsigned long addr, u64 *folio);
 
-/* Both sizes, from core.c's one walk. Any context. */
+/* Fill in data_page_size and data_folio from a single page-table walk. Any context. */
 static noinline void perf_sample_save_folio(struct perf_sample_data *data,
 					    struct perf_event *event, struct pt_regs *regs)
 {

@@ -39,3 +39,37 @@ finish()
 	echo "1..$tests"
 	exit $((failures > 0))
 }
+
+# tally FILE...
+tally()
+{
+	awk '/^not ok/ { failed++ } /^ok/ { if (/# SKIP/) skipped++; else passed++ }
+	     END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped }' "$@"
+}
+
+# run_tap NAME.tap COMMAND...: run a job that prints TAP into that file, and print its totals.
+run_tap()
+{
+	local log=$1 name start=$SECONDS status=0
+
+	name=$(basename "$log" .tap)
+	"${@:2}" >"$log" 2>&1 &
+	wait $! || status=$?
+	# A kernel warning or a lost guest is a failure beside those that were reported.
+	if ((status > 1)) || { ! grep -q '^not ok' "$log" && { ((status)) || ! grep -q '^ok' "$log"; }; }; then
+		echo "not ok 0 $name ended with status $status" >>"$log"
+	fi
+	printf '  %-30s %s in %d s\n' "$name" "$(tally "$log")" $((SECONDS - start))
+}
+
+# summarize FILE...: print the skips, the failures and the totals. Fail if any test did.
+summarize()
+{
+	local taps=("${@#"$PWD"/build/log/}")
+
+	cd build/log || return
+	grep -aH '^ok.*# SKIP' -- "${taps[@]}" || :
+	grep -aH -B 25 '^not ok' -- "${taps[@]}" | cut -c 1-300 || :
+	tally "${taps[@]}"
+	! grep -q '^not ok' -- "${taps[@]}"
+}

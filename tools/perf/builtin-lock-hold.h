@@ -9,7 +9,7 @@ struct option;
 
 /**
  * struct lock_command - what perf lock has for all of its subcommands
- * @options: those that they share
+ * @options: the options that all subcommands share
  * @output: where --output puts the result, or stderr without it
  * @force: set by --force
  */

@@ -5,7 +5,8 @@
 
 /*
  * For perf_event_attr.sample_type, together with PERF_SAMPLE_DATA_PAGE_SIZE. It
- * adds a u64 at the very end of PERF_RECORD_SAMPLE: a size in bytes plus a type.
+ * adds a u64 at the very end of PERF_RECORD_SAMPLE: the folio's size in bytes,
+ * ORed with an enum perf_folio_type. The two macros below take it apart.
  */
 #define PERF_SAMPLE_DATA_FOLIO		(1ULL << 63)
 
@@ -17,7 +18,7 @@
  * enum perf_folio_type - what is mapped at the address
  * @PERF_FOLIO_NONE: nothing: it is unmapped, untouched, swapped out or being
  *		     migrated, or the sample has no address. The size is 0.
- * @PERF_FOLIO_UNKNOWN: it changed while it was read. The size is 0.
+ * @PERF_FOLIO_UNKNOWN: the mapping or the folio changed during the lookup. The size is 0.
  * @PERF_FOLIO_ANON: anonymous memory
  * @PERF_FOLIO_FILE: the page cache, or a driver's page that poses as part of it
  * @PERF_FOLIO_SHMEM: tmpfs or shared anonymous memory
@@ -25,7 +26,7 @@
  * @PERF_FOLIO_ZERO: the zero page, small or huge
  * @PERF_FOLIO_OTHER: a kernel address, or a driver's or device's memory. The size
  *		      is 0 if the mapping has no folio behind it, and for a kernel
- *		      address unless the event samples the kernel and caught it running.
+ *		      address unless exclude_kernel is clear and the sample is from kernel mode.
  */
 enum perf_folio_type {
 	PERF_FOLIO_NONE		= 0,

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Does each source of lock_held() give the known answer on the running kernel? This needs
- * root and no module. A page fault is an exact sample point: the workload passes a fresh
- * page to system calls that copy under a known lock, and the address tells which it was.
+ * Does each way of answering lock_held() (each "source") give the known answer on the running
+ * kernel? This needs root and no module. A page fault is an exact sample point: the workload
+ * passes fresh pages to system calls that copy under a known lock, and the fault's address
+ * tells which call it was.
  */
 #include <limits.h>
 #include <stdio.h>
@@ -27,12 +28,12 @@
 /**
  * struct run - what one recording of the workload gave
  * @answered_by: perf record -v named the source that is under test
- * @unsupported: it said that this kernel has no such source
- * @faults: the pages whose page-faults sample was kept; that comes before the fault's locks
- * @minor_faults: those whose minor-faults sample was; that comes under them
- * @in_rcu: the samples that were kept of that phase
- * @in_kernel: likewise
- * @in_user: likewise, counting only those with a user address
+ * @unsupported: perf record said that this kernel has no such source
+ * @faults: the pages whose page-faults sample was kept; it fires before the fault takes locks
+ * @minor_faults: the pages whose minor-faults sample was kept; it fires under the fault's locks
+ * @in_rcu: the number of samples kept in the workload's phase LOCKHELD_IN_RCU
+ * @in_kernel: the same for LOCKHELD_IN_KERNEL
+ * @in_user: the same for LOCKHELD_IN_USER, counting only samples with a user address
  */
 struct run {
 	bool answered_by;
@@ -120,7 +121,7 @@ static int test__owner(struct test_suite *test __maybe_unused, int subtest __may
 	return TEST_OK;
 }
 
-/* The kernel's own faults take mmap_lock, and a task's may take only a per-VMA lock. */
+/* A fault in kernel mode takes mmap_lock. One in user mode may take only a per-VMA lock. */
 static int test_lists(const char *option, const char *source)
 {
 	struct run run = {};

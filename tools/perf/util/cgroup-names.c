@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <linux/err.h>
 #include <linux/zalloc.h>
 #include <perf/mmap.h>
 
@@ -22,42 +21,30 @@
 /* Per CPU. Room for some thousands of new cgroups between two reads. */
 #define RING_PAGES	128
 
-/* Gets a PERF_RECORD_CGROUP for each mkdir. */
-static struct evlist *births;
-/* From id to last path component, until that has been asked for. */
-static struct hashmap *names;
-static int top_fd;
+/**
+ * struct cgroup_names - the names of the cgroups that have not been asked for yet
+ * @by_id: from a cgroup's id to the last component of its path
+ * @mkdirs: an event that gets a PERF_RECORD_CGROUP for each new cgroup
+ * @top_fd: the directory of the top cgroup
+ */
+struct cgroup_names {
+	struct hashmap *by_id;
+	struct evlist *mkdirs;
+	int top_fd;
+};
 
-static size_t id_hash(long key, void *ctx __maybe_unused)
-{
-	return key;
-}
-
-static bool id_equal(long a, long b, void *ctx __maybe_unused)
-{
-	return a == b;
-}
-
-/* An empty map that is keyed by cgroup id, or NULL. */
-struct hashmap *cgroup_id_map__new(void)
-{
-	struct hashmap *map = hashmap__new(id_hash, id_equal, NULL);
-
-	return IS_ERR(map) ? NULL : map;
-}
-
-static void remember(u64 id, const char *name)
+static void remember(struct cgroup_names *names, u64 id, const char *name)
 {
 	char *copy = strdup(name);
 
-	if (copy && hashmap__add(names, id, copy))
+	if (copy && hashmap__add(names->by_id, id, copy))
 		free(copy);
 }
 
-static void read_births(void)
+static void read_mkdirs(struct cgroup_names *names)
 {
-	for (int i = 0; i < births->core.nr_mmaps; i++) {
-		struct perf_mmap *map = &births->mmap[i].core;
+	for (int i = 0; i < names->mkdirs->core.nr_mmaps; i++) {
+		struct perf_mmap *map = &names->mkdirs->mmap[i].core;
 		union perf_event *event;
 
 		if (perf_mmap__read_init(map) < 0)
@@ -65,15 +52,16 @@ static void read_births(void)
 		while ((event = perf_mmap__read_event(map))) {
 			if (event->header.type == PERF_RECORD_CGROUP &&
 			    strchr(event->cgroup.path, '/'))
-				remember(event->cgroup.id, strrchr(event->cgroup.path, '/') + 1);
+				remember(names, event->cgroup.id,
+					 strrchr(event->cgroup.path, '/') + 1);
 			perf_mmap__consume(map);
 		}
 		perf_mmap__read_done(map);
 	}
 }
 
-/* Remember all that is below @fd, and close it. A cgroup's id is its inode number. */
-static void read_tree(int fd, bool recurse)
+/* Remember the cgroups in the directory @fd, and close it. A cgroup's id is its inode number. */
+static void read_tree(struct cgroup_names *names, int fd, bool recurse)
 {
 	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
 	struct dirent *entry;
@@ -84,15 +72,15 @@ static void read_tree(int fd, bool recurse)
 		if (entry->d_type != DT_DIR || !strcmp(entry->d_name, ".") ||
 		    !strcmp(entry->d_name, ".."))
 			continue;
-		remember(entry->d_ino, entry->d_name);
+		remember(names, entry->d_ino, entry->d_name);
 		if (recurse)
-			read_tree(openat(fd, entry->d_name, O_RDONLY | O_DIRECTORY), true);
+			read_tree(names, openat(fd, entry->d_name, O_RDONLY | O_DIRECTORY), true);
 	}
 	closedir(dir);
 }
 
-/* Learn the cgroups under @mount_fd now, and those that are created from now on. */
-int cgroup_names__start(int mount_fd)
+/* Return 0, or an error with errno set. */
+static int watch_mkdirs(struct cgroup_names *names)
 {
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
@@ -105,41 +93,58 @@ int cgroup_names__start(int mount_fd)
 	struct target target = { .system_wide = true, .uses_mmap = true, .uid = UINT_MAX };
 	struct evsel *evsel;
 
-	top_fd = mount_fd;
-	names = cgroup_id_map__new();
-	births = evlist__new();
-	evsel = names && births ? evsel__new(&attr) : NULL;
+	names->mkdirs = evlist__new();
+	evsel = names->mkdirs ? evsel__new(&attr) : NULL;
 	if (!evsel)
 		return -ENOMEM;
-	evlist__add(births, evsel);
-	if (evlist__create_maps(births, &target) || evlist__open(births) ||
-	    evlist__mmap(births, RING_PAGES))
-		return -errno;
-	read_tree(openat(top_fd, ".", O_RDONLY | O_DIRECTORY), true);
-	return 0;
+	evlist__add(names->mkdirs, evsel);
+	return evlist__create_maps(names->mkdirs, &target) ?: evlist__open(names->mkdirs) ?:
+	       evlist__mmap(names->mkdirs, RING_PAGES);
+}
+
+/* Learn the names of present and future cgroups below @top_fd. On failure, NULL with errno set. */
+struct cgroup_names *cgroup_names__new(int top_fd)
+{
+	struct cgroup_names *names = zalloc(sizeof(*names));
+	int err;
+
+	if (!names)
+		return NULL;
+	names->top_fd = top_fd;
+	names->by_id = cgroup_id_map__new();
+	if (names->by_id && !watch_mkdirs(names)) {
+		read_tree(names, openat(top_fd, ".", O_RDONLY | O_DIRECTORY), true);
+		return names;
+	}
+	err = errno;
+	cgroup_names__delete(names);
+	errno = err;
+	return NULL;
 }
 
 /**
  * cgroup_names__path - the path of a cgroup, as --for-each-cgroup spells it
- * @id: which is asked for only once
+ * @names: of the hierarchy
+ * @id: the cgroup; its name is forgotten afterwards, so ask only once
  * @parent_path: what this returned for its parent, or "/"
- * @unsure: that may be a higher ancestor, so believe only the directory
+ * @unsure: @parent_path may be a higher ancestor's, so accept only a name found in that directory
  *
  * Return: a string to free. It ends in "#id" if the name cannot be had, as when
  * the cgroup is gone and its record did not fit in the ring.
  */
-char *cgroup_names__path(u64 id, const char *parent_path, bool unsure)
+char *cgroup_names__path(struct cgroup_names *names, u64 id, const char *parent_path, bool unsure)
 {
 	bool at_top = !strcmp(parent_path, "/");
 	char *name = NULL, *path, number[24];
 
-	if (!hashmap__find(names, id, NULL))
-		read_births();
-	if (unsure && hashmap__delete(names, id, NULL, &name))
+	if (!hashmap__find(names->by_id, id, NULL))
+		read_mkdirs(names);
+	if (unsure && hashmap__delete(names->by_id, id, NULL, &name))
 		zfree(&name);
-	if (!hashmap__find(names, id, NULL))
-		read_tree(openat(top_fd, at_top ? "." : parent_path, O_DIRECTORY), false);
-	hashmap__delete(names, id, NULL, &name);
+	if (!hashmap__find(names->by_id, id, NULL))
+		read_tree(names, openat(names->top_fd, at_top ? "." : parent_path, O_DIRECTORY),
+			  false);
+	hashmap__delete(names->by_id, id, NULL, &name);
 
 	snprintf(number, sizeof(number), "#%" PRIu64, id);
 	if (asprintf(&path, "%s%s%s", at_top ? "" : parent_path, at_top ? "" : "/",
@@ -149,17 +154,18 @@ char *cgroup_names__path(u64 id, const char *parent_path, bool unsure)
 	return path;
 }
 
-void cgroup_names__stop(void)
+void cgroup_names__delete(struct cgroup_names *names)
 {
 	struct hashmap_entry *entry;
 	size_t bucket;
 
-	if (names) {
-		hashmap__for_each_entry(names, entry, bucket)
+	if (!names)
+		return;
+	if (names->by_id) {
+		hashmap__for_each_entry(names->by_id, entry, bucket)
 			free(entry->pvalue);
 	}
-	hashmap__free(names);
-	names = NULL;
-	evlist__delete(births);
-	births = NULL;
+	hashmap__free(names->by_id);
+	evlist__delete(names->mkdirs);
+	free(names);
 }

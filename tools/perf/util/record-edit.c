@@ -24,7 +24,7 @@ void record_editors__free(struct evlist *evlist)
 	INIT_HLIST_HEAD(&evlist->editors);
 }
 
-/* A ring is mapped read-only, and a record can wrap around its end. */
+/* Copy the records out, as a ring is mapped read-only and a record can wrap around its end. */
 static int collect(struct mmap *map __maybe_unused, void *copy, void *buf, size_t size)
 {
 	return strbuf_add(copy, buf, size);
@@ -73,7 +73,7 @@ int record_editors__push(struct evlist *evlist, struct mmap *map, void *to,
 	if (hlist_empty(&evlist->editors))
 		return perf_mmap__push(map, to, push);
 
-	/* Or the ring of an event that has ended would go as soon as it is empty. */
+	/* Take a reference, or the ring of an event that has ended is unmapped once empty. */
 	perf_mmap__get(&map->core);
 	ret = perf_mmap__push(map, &copy, collect);
 	if (!ret) {

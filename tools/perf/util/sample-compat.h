@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* In later 6.12 releases a sample owns memory. Earlier ones lack util/sample.c, and these. */
+/* Later 6.12 releases have util/sample.c, as a sample owns memory. Stubs for earlier ones. */
 #ifndef PERF_UTIL_SAMPLE_COMPAT_H
 #define PERF_UTIL_SAMPLE_COMPAT_H
 

@@ -28,13 +28,13 @@
 
 /**
  * struct shown_cgroup - a cgroup that is printed
- * @node: in shown_cgroups, in the order of printing
- * @twin: the same cgroup, if it was listed again
- * @id: the kernel's
+ * @node: in the @cgroups of struct shared_counters
+ * @twin: another entry for the same cgroup, if the user listed it more than once
+ * @id: the kernel's cgroup id
  * @path: unescaped
- * @has_row: in the last read
- * @merged: the rows below it in that read may be further down than children
- * @events: by the index of the event that is open
+ * @has_row: the last read() returned a row of counts for this cgroup
+ * @merged: some descendant had no row in that read, so a row below this need not be a child's
+ * @events: this cgroup's copy of each open event, by that event's index
  *
  * A removed cgroup's last row comes only once, and perf stat works on an event's
  * counts in place. So each of @events has its totals kept beside it.
@@ -52,21 +52,51 @@ struct shown_cgroup {
 	} events[];
 };
 
-static struct perf_stat_config *config;
-/* The events that are open, unused copies of them, and the copies that are printed. */
-static struct evlist *counting, *patterns, *shown;
-static struct rblist pattern_metrics;
-static bool use_intervals;
-static struct cgroup *top;
-static LIST_HEAD(shown_cgroups);
-static struct hashmap *by_id;
-static struct perf_cgroup_header *buffer;
-static u64 buffer_size;
-/* The worst that any read has reported. */
-static u64 nr_folded, nr_merged;
-static bool stopped;
+/**
+ * struct read_losses - the worst that any read has reported
+ * @nr_folded: as in struct perf_cgroup_header
+ * @nr_merged: likewise
+ * @stopped: it had PERF_CGROUP_STOPPED
+ */
+struct read_losses {
+	u64 nr_folded;
+	u64 nr_merged;
+	bool stopped;
+};
 
-/* A kernel that knows the format gets as far as finding that there is no such group. */
+/**
+ * struct shared_counters - the state of one perf stat that counts by cgroup
+ * @config: of perf stat
+ * @counting: the events that are open
+ * @patterns: copies of @counting that are never opened, from which each cgroup's are cloned
+ * @pattern_metrics: the metrics of @patterns
+ * @shown: the cgroups' copies, which are printed
+ * @use_intervals: -I was given; perf stat clears that in @config for its summary
+ * @top: the top of the mounted hierarchy
+ * @cgroups: each struct shown_cgroup, in the order of printing
+ * @by_id: the same, by cgroup id
+ * @names: for --all-cgroups, or NULL
+ * @buffer: what the last read returned
+ * @buffer_size: the room in @buffer
+ * @losses: since the events were opened
+ */
+struct shared_counters {
+	struct perf_stat_config *config;
+	struct evlist *counting;
+	struct evlist *patterns;
+	struct rblist pattern_metrics;
+	struct evlist *shown;
+	bool use_intervals;
+	struct cgroup *top;
+	struct list_head cgroups;
+	struct hashmap *by_id;
+	struct cgroup_names *names;
+	struct perf_cgroup_header *buffer;
+	u64 buffer_size;
+	struct read_losses losses;
+};
+
+/* Probe with a bad group fd: only a kernel without PERF_FORMAT_CGROUPS says EINVAL. */
 static bool kernel_can_share(void)
 {
 	struct perf_event_attr attr = {
@@ -114,7 +144,7 @@ int shared_counters__check(struct perf_stat_config *stat_config, struct evlist *
 	return 0;
 }
 
-/* An empty list that leaves its events the CPUs that they come with. */
+/* An empty evlist that does not change the CPU maps of the events that are added to it. */
 static struct evlist *new_list(void)
 {
 	struct evlist *evlist = evlist__new();
@@ -143,21 +173,23 @@ static int copy_events(struct evlist *to, struct evlist *from, struct cgroup *cg
 	return 0;
 }
 
-static void forget(struct shown_cgroup *cgroup)
+/* Take a cgroup out of the output, and free it. */
+static void forget(struct shared_counters *shared, struct shown_cgroup *cgroup)
 {
 	struct evlist gone = {};
 
 	evlist__init(&gone, NULL, NULL);
 	gone.core.needs_map_propagation = false;
-	for (int i = 0; i < patterns->core.nr_entries; i++) {
+	for (int i = 0; i < shared->patterns->core.nr_entries; i++) {
 		struct evsel *evsel = cgroup->events[i].evsel;
 		struct metric_event *metrics;
 
-		metrics = metricgroup__lookup(&config->metric_events, evsel, /*create=*/false);
+		metrics = metricgroup__lookup(&shared->config->metric_events, evsel,
+					      /*create=*/false);
 		if (metrics)
-			rblist__remove_node(&config->metric_events, &metrics->nd);
+			rblist__remove_node(&shared->config->metric_events, &metrics->nd);
 		perf_counts__delete(cgroup->events[i].totals);
-		evlist__remove(shown, evsel);
+		evlist__remove(shared->shown, evsel);
 		evlist__add(&gone, evsel);
 	}
 	evlist__free_stats(&gone);
@@ -168,26 +200,26 @@ static void forget(struct shown_cgroup *cgroup)
 		evsel__delete(evsel);
 	}
 	evlist__exit(&gone);
-	hashmap__delete(by_id, cgroup->id, NULL, NULL);
+	hashmap__delete(shared->by_id, cgroup->id, NULL, NULL);
 	list_del(&cgroup->node);
 	free(cgroup->path);
 	free(cgroup);
 }
 
 /* Add a cgroup to the end of the output. This takes over @path. */
-static struct shown_cgroup *show(u64 id, char *path)
+static struct shown_cgroup *show(struct shared_counters *shared, u64 id, char *path)
 {
-	int nr = patterns->core.nr_entries, err = -ENOMEM;
+	int nr = shared->patterns->core.nr_entries, err = -ENOMEM;
 	struct shown_cgroup *cgroup = zalloc(sizeof(*cgroup) + nr * sizeof(cgroup->events[0]));
-	char *name = path ? cgroup_name__printable(path, config) : NULL;
+	char *name = path ? cgroup_name__printable(path, shared->config) : NULL;
 	struct cgroup *cgrp = name ? cgroup__new(name, /*do_open=*/false) : NULL;
 	struct evlist *copies = new_list();
 
-	if (cgroup && cgrp && copies && !copy_events(copies, patterns, cgrp) &&
-	    !evlist__alloc_stats(config, copies, use_intervals) &&
-	    !metricgroup__copy_metric_events(copies, cgrp, &config->metric_events,
-					     &pattern_metrics))
-		err = hashmap__set(by_id, id, cgroup, NULL, &cgroup->twin);
+	if (cgroup && cgrp && copies && !copy_events(copies, shared->patterns, cgrp) &&
+	    !evlist__alloc_stats(shared->config, copies, shared->use_intervals) &&
+	    !metricgroup__copy_metric_events(copies, cgrp, &shared->config->metric_events,
+					     &shared->pattern_metrics))
+		err = hashmap__set(shared->by_id, id, cgroup, NULL, &cgroup->twin);
 
 	if (err) {
 		zfree(&cgroup);
@@ -196,12 +228,12 @@ static struct shown_cgroup *show(u64 id, char *path)
 	}
 	cgroup->id = id;
 	cgroup->path = path;
-	list_add_tail(&cgroup->node, &shown_cgroups);
+	list_add_tail(&cgroup->node, &shared->cgroups);
 	for (int i = 0; i < nr; i++) {
 		struct evsel *evsel = evlist__first(copies);
 
 		evlist__remove(copies, evsel);
-		evlist__add(shown, evsel);
+		evlist__add(shared->shown, evsel);
 		cgroup->events[i].evsel = evsel;
 		cgroup->events[i].totals = perf_counts__new(evsel__nr_cpus(evsel), 1);
 		if (!cgroup->events[i].totals)
@@ -215,7 +247,7 @@ out:
 }
 
 /* Let --for-each-cgroup's own code match the list, on a single event. */
-static int show_listed(void)
+static int show_listed(struct shared_counters *shared)
 {
 	struct evlist *matches = evlist__new_dummy();
 	struct evsel *evsel;
@@ -223,123 +255,149 @@ static int show_listed(void)
 
 	if (!matches)
 		return -ENOMEM;
-	err = evlist__expand_cgroup(matches, config->cgroup_list, NULL, /*open_cgroup=*/false);
+	err = evlist__expand_cgroup(matches, shared->config->cgroup_list, NULL,
+				    /*open_cgroup=*/false);
 	evlist__for_each_entry(matches, evsel) {
 		const char *name = evsel->cgrp ? evsel->cgrp->name : "";
 		struct stat st;
 
 		if (err)
 			break;
-		if (fstatat(top->fd, name + strspn(name, "/"), &st, AT_EMPTY_PATH) ||
+		if (fstatat(shared->top->fd, name + strspn(name, "/"), &st, AT_EMPTY_PATH) ||
 		    !S_ISDIR(st.st_mode))
 			pr_warning("no access to cgroup %s\n", name);
-		else if (!show(st.st_ino, strdup(name)))
+		else if (!show(shared, st.st_ino, strdup(name)))
 			err = -ENOMEM;
 	}
 	evlist__delete(matches);
-	if (!err && list_empty(&shown_cgroups)) {
-		pr_err("no cgroup matched: %s\n", config->cgroup_list);
+	if (!err && list_empty(&shared->cgroups)) {
+		pr_err("no cgroup matched: %s\n", shared->config->cgroup_list);
 		err = -ENOENT;
 	}
 	return err;
 }
 
-static int show_all(void)
+static int show_all(struct shared_counters *shared)
 {
 	struct stat st;
-	int err = cgroup_names__start(top->fd);
 
-	if (err) {
-		errno = -err;
+	shared->names = cgroup_names__new(shared->top->fd);
+	if (!shared->names) {
 		pr_err("--all-cgroups: cannot watch for new cgroups: %m.\n"
 		       "It needs the privilege of perf stat -a, and some locked memory per CPU.\n");
-		return err;
+		return -EINVAL;
 	}
 	/* The printing code takes this to mean that the events come cgroup by cgroup. */
-	config->cgroup_list = "/";
+	shared->config->cgroup_list = "/";
 	cgrp_event_expanded = true;
-	return fstat(top->fd, &st) || !show(st.st_ino, strdup("/")) ? -ENOMEM : 0;
+	return fstat(shared->top->fd, &st) || !show(shared, st.st_ino, strdup("/")) ? -ENOMEM : 0;
 }
 
 /* Until a controller has been enabled at the root, new cgroups are unknown to perf. */
-static void warn_if_no_controller(void)
+static void warn_if_no_controller(struct shared_counters *shared)
 {
-	int fd = openat(top->fd, "cgroup.subtree_control", O_RDONLY);
+	int fd = openat(shared->top->fd, "cgroup.subtree_control", O_RDONLY);
 	char first;
 
 	if (fd < 0)
 		return;
 	/* Only the real root lacks cgroup.type. */
-	if (!read(fd, &first, 1) && faccessat(top->fd, "cgroup.type", F_OK, 0))
+	if (!read(fd, &first, 1) && faccessat(shared->top->fd, "cgroup.type", F_OK, 0))
 		pr_warning("No cgroup controller is enabled, so the kernel may charge everything to the root.\n"
 			   "Write one, such as +pids, to the root's cgroup.subtree_control.\n");
 	close(fd);
 }
 
-/**
- * shared_counters__setup - prepare for a run with config->shared_counters
- * @stat_config: with its aggregation set up
- * @evlist: the events to open, with their CPU maps but no counts yet
- *
- * Return: the evlist to process and print, or NULL after an error message.
- */
-struct evlist *shared_counters__setup(struct perf_stat_config *stat_config, struct evlist *evlist)
+static int setup(struct shared_counters *shared, struct evlist *evlist)
 {
 	struct evsel *evsel;
 
-	config = stat_config;
-	counting = evlist;
-	use_intervals = config->interval;
-	pattern_metrics = config->metric_events;
-	rblist__init(&config->metric_events);
-
 	/* The top of what is mounted, so that every row has a path. */
-	top = cgroup__new("/", /*do_open=*/true);
-	if (!top) {
+	shared->top = cgroup__new("/", /*do_open=*/true);
+	if (!shared->top) {
 		pr_err("Cannot open the cgroup file system. Mount cgroup2.\n");
-		return NULL;
+		return -ENOENT;
 	}
-	warn_if_no_controller();
-	by_id = cgroup_id_map__new();
-	patterns = new_list();
-	shown = new_list();
-	if (!by_id || !patterns || !shown || copy_events(patterns, evlist, NULL)) {
+	warn_if_no_controller(shared);
+	shared->by_id = cgroup_id_map__new();
+	shared->patterns = new_list();
+	shared->shown = new_list();
+	if (!shared->by_id || !shared->patterns || !shared->shown ||
+	    copy_events(shared->patterns, evlist, NULL)) {
 		pr_err("Not enough memory for the cgroups' events.\n");
-		return NULL;
+		return -ENOMEM;
 	}
-	shown->core.user_requested_cpus = perf_cpu_map__get(evlist->core.user_requested_cpus);
-	shown->core.all_cpus = perf_cpu_map__get(evlist->core.all_cpus);
-	shown->core.threads = perf_thread_map__get(evlist->core.threads);
+	shared->shown->core.user_requested_cpus =
+		perf_cpu_map__get(evlist->core.user_requested_cpus);
+	shared->shown->core.all_cpus = perf_cpu_map__get(evlist->core.all_cpus);
+	shared->shown->core.threads = perf_thread_map__get(evlist->core.threads);
 	evlist__for_each_entry(evlist, evsel)
-		evsel->cgrp = cgroup__get(top);
+		evsel->cgrp = cgroup__get(shared->top);
 
-	return (config->all_cgroups ? show_all() : show_listed()) ? NULL : shown;
+	if (shared->config->all_cgroups)
+		return show_all(shared);
+	return show_listed(shared);
 }
 
-/* @evsel is about to be opened. */
+/**
+ * shared_counters__setup - set @config->shared, if @config->shared_counters asks for that
+ * @config: with its aggregation set up
+ * @evlist: the events to open, with their CPU maps but no counts yet
+ *
+ * Return: 0, or an error that has been reported. Either way, call shared_counters__exit().
+ */
+int shared_counters__setup(struct perf_stat_config *config, struct evlist *evlist)
+{
+	struct shared_counters *shared;
+
+	if (!config->shared_counters)
+		return 0;
+	shared = zalloc(sizeof(*shared));
+	if (!shared) {
+		pr_err("Not enough memory for the cgroups' events.\n");
+		return -ENOMEM;
+	}
+	config->shared = shared;
+	shared->config = config;
+	shared->counting = evlist;
+	shared->use_intervals = config->interval;
+	INIT_LIST_HEAD(&shared->cgroups);
+	shared->pattern_metrics = config->metric_events;
+	rblist__init(&config->metric_events);
+	return setup(shared, evlist);
+}
+
+/* The evlist to process and print, which without shared counters is the open @evlist itself. */
+struct evlist *shared_counters__results(struct perf_stat_config *config, struct evlist *evlist)
+{
+	return config->shared ? config->shared->shown : evlist;
+}
+
+/* Set up the attr of @evsel, which is about to be opened, for counts by cgroup. */
 void shared_counters__config(struct evsel *evsel)
 {
 	evsel->core.attr.read_format = PERF_FORMAT_CGROUPS | PERF_FORMAT_GROUP;
 	evsel->core.attr.inherit = 0;
 }
 
-static int read_vector(int fd)
+/* Read the rows of a group into @shared->buffer, which grows to fit. */
+static int read_vector(struct shared_counters *shared, int fd)
 {
 	for (;;) {
-		u64 needed = sizeof(*buffer);
-		ssize_t got = buffer ? read(fd, buffer, buffer_size) : -1;
+		u64 needed = sizeof(*shared->buffer);
+		ssize_t got = shared->buffer ? read(fd, shared->buffer, shared->buffer_size) : -1;
 
 		if (got >= 0)
 			return got ? 0 : -ENODATA;
-		if (buffer && errno != ENOSPC)
+		if (shared->buffer && errno != ENOSPC)
 			return -errno;
-		if (buffer)
-			needed = buffer->size;
+		if (shared->buffer)
+			needed = shared->buffer->size;
 		/* With room for the cgroups that are made meanwhile. */
-		buffer_size = needed + needed / 4;
-		free(buffer);
-		buffer = malloc(buffer_size);
-		if (!buffer)
+		shared->buffer_size = needed + needed / 4;
+		free(shared->buffer);
+		shared->buffer = malloc(shared->buffer_size);
+		if (!shared->buffer)
 			return -ENOMEM;
 	}
 }
@@ -352,9 +410,9 @@ static int fd_of(struct evsel *evsel, int cpu_idx)
 	return *(int *)xyarray__entry(evsel->core.fd, cpu_idx, 0);
 }
 
-/* @values is a set. Its counts are those of the group's open events, in their order. */
+/* @values has the two times, and then the counts of the group's open events, in their order. */
 static void store_totals(struct shown_cgroup *cgroup, struct evsel *leader, int cpu_idx,
-			 const __u64 *values)
+			 const __u64 *values, u32 nr_counts)
 {
 	struct evsel *evsel;
 	u32 nr = 0;
@@ -363,7 +421,7 @@ static void store_totals(struct shown_cgroup *cgroup, struct evsel *leader, int 
 	for_each_group_evsel(evsel, leader) {
 		struct perf_counts_values *total;
 
-		if (fd_of(evsel, cpu_idx) < 0 || evsel__is_tool(evsel) || nr == buffer->nr_counts)
+		if (fd_of(evsel, cpu_idx) < 0 || evsel__is_tool(evsel) || nr == nr_counts)
 			continue;
 		total = perf_counts(cgroup->events[evsel->core.idx].totals, cpu_idx, 0);
 		total->val = values[PERF_CGROUP_FIRST_COUNT + nr++];
@@ -372,9 +430,24 @@ static void store_totals(struct shown_cgroup *cgroup, struct evsel *leader, int 
 	}
 }
 
-static int read_group(struct evsel *leader, int cpu_idx)
+/* Set *@cgroup to a new one for @row, unless its parent is not shown. */
+static int show_new(struct shared_counters *shared, const struct perf_cgroup_row *row,
+		    struct shown_cgroup **cgroup)
 {
-	int err = read_vector(fd_of(leader, cpu_idx));
+	struct shown_cgroup *parent;
+
+	if (!hashmap__find(shared->by_id, row->parent, &parent))
+		return 0;
+	*cgroup = show(shared, row->id,
+		       cgroup_names__path(shared->names, row->id, parent->path, parent->merged));
+	return *cgroup ? 0 : -ENOMEM;
+}
+
+static int read_group(struct shared_counters *shared, struct evsel *leader, int cpu_idx)
+{
+	int err = read_vector(shared, fd_of(leader, cpu_idx));
+	const struct perf_cgroup_header *header = shared->buffer;
+	struct read_losses *losses = &shared->losses;
 	const struct perf_cgroup_row *row;
 	size_t set;
 
@@ -385,31 +458,27 @@ static int read_group(struct evsel *leader, int cpu_idx)
 	}
 	if (err)
 		return err;
-	nr_folded = max_t(u64, nr_folded, buffer->nr_folded);
-	nr_merged = max_t(u64, nr_merged, buffer->nr_merged);
-	stopped |= buffer->flags & PERF_CGROUP_STOPPED;
+	losses->nr_folded = max_t(u64, losses->nr_folded, header->nr_folded);
+	losses->nr_merged = max_t(u64, losses->nr_merged, header->nr_merged);
+	losses->stopped |= header->flags & PERF_CGROUP_STOPPED;
 
-	set = PERF_CGROUP_FIRST_COUNT + buffer->nr_counts;
-	row = (const void *)&buffer->values[set];
-	for (u32 i = 0; i < buffer->nr_rows; i++, row = (const void *)&row->values[2 * set]) {
-		struct shown_cgroup *cgroup = NULL, *parent;
+	set = PERF_CGROUP_FIRST_COUNT + header->nr_counts;
+	row = (const void *)&header->values[set];
+	for (u32 i = 0; i < header->nr_rows; i++, row = (const void *)&row->values[2 * set]) {
+		struct shown_cgroup *cgroup = NULL;
 
-		if (!hashmap__find(by_id, row->id, &cgroup) && config->all_cgroups &&
-		    hashmap__find(by_id, row->parent, &parent)) {
-			cgroup = show(row->id, cgroup_names__path(row->id, parent->path,
-								  parent->merged));
-			if (!cgroup)
-				return -ENOMEM;
-		}
+		hashmap__find(shared->by_id, row->id, &cgroup);
+		if (!cgroup && shared->names && show_new(shared, row, &cgroup))
+			return -ENOMEM;
 		if (cgroup)
 			cgroup->merged = row->flags & PERF_CGROUP_ROW_MERGED;
 		for (; cgroup; cgroup = cgroup->twin)
-			store_totals(cgroup, leader, cpu_idx, &row->values[set]);
+			store_totals(cgroup, leader, cpu_idx, &row->values[set], header->nr_counts);
 	}
 	return 0;
 }
 
-static int read_event(struct evsel *evsel)
+static int read_event(struct shared_counters *shared, struct evsel *evsel)
 {
 	int err = 0;
 
@@ -420,7 +489,7 @@ static int read_event(struct evsel *evsel)
 		if (evsel__is_tool(evsel))
 			evsel->err |= evsel__read_counter(evsel, cpu_idx, 0);
 		else if (evsel__is_group_leader(evsel) && fd_of(evsel, cpu_idx) >= 0)
-			err = read_group(evsel, cpu_idx);
+			err = read_group(shared, evsel, cpu_idx);
 	}
 	if (err) {
 		errno = -err;
@@ -429,94 +498,97 @@ static int read_event(struct evsel *evsel)
 	return err;
 }
 
-/* A tool event, such as duration_time, is the same for every cgroup. */
-static void publish(struct shown_cgroup *cgroup)
+/* Copy the totals of @cgroup to its events. A tool event, such as duration_time, is not split. */
+static void publish(struct shared_counters *shared, struct shown_cgroup *cgroup)
 {
 	struct evsel *source;
 
-	evlist__for_each_entry(counting, source) {
+	evlist__for_each_entry(shared->counting, source) {
 		struct evsel *evsel = cgroup->events[source->core.idx].evsel;
 		struct perf_counts *totals = evsel__is_tool(source) ? source->counts :
 					     cgroup->events[source->core.idx].totals;
 
 		evsel->supported = source->supported;
 		evsel->err = source->err ?: evsel__leader(source)->err;
-		/* Or it would seem to have counted nothing. */
+		/* Without this, an event that could not be read would seem to have counted 0. */
 		evsel->counts->scaled = evsel->err ? -1 : 0;
 		for (int cpu_idx = 0; cpu_idx < evsel__nr_cpus(evsel); cpu_idx++)
 			*perf_counts(evsel->counts, cpu_idx, 0) = *perf_counts(totals, cpu_idx, 0);
 	}
 }
 
-static void warn_of_losses(u64 old_folded, u64 old_merged, bool was_stopped)
+static void warn_of_losses(const struct read_losses *now, const struct read_losses *old)
 {
-	if (nr_folded > old_folded)
+	if (now->nr_folded > old->nr_folded)
 		pr_warning("%llu cgroups were removed too long before a read, and their last counts show only in their ancestors. Use a shorter -I.\n",
-			   (unsigned long long)(nr_folded - old_folded));
-	if (nr_merged > old_merged)
+			   (unsigned long long)(now->nr_folded - old->nr_folded));
+	if (now->nr_merged > old->nr_merged)
 		pr_warning("The kernel had no memory for %llu new cgroups, whose counts show only in their ancestors. Raise perf's memory limit.\n",
-			   (unsigned long long)(nr_merged - old_merged));
-	if (stopped && !was_stopped)
+			   (unsigned long long)(now->nr_merged - old->nr_merged));
+	if (now->stopped && !old->stopped)
 		pr_warning("A CPU went offline. Its counts so far are kept, but it is not counted any more.\n");
 }
 
 /* Fill in the counts of the evlist that is printed, which may gain and lose cgroups. */
-int shared_counters__read(void)
+int shared_counters__read(struct shared_counters *shared)
 {
-	u64 old_folded = nr_folded, old_merged = nr_merged;
-	bool was_stopped = stopped, any_read = false;
+	struct read_losses old = shared->losses;
+	bool any_read = false;
 	struct shown_cgroup *cgroup, *next;
 	struct evsel *evsel;
 	int err = 0;
 
-	evlist__for_each_entry(counting, evsel) {
+	evlist__for_each_entry(shared->counting, evsel) {
 		if (!err)
-			err = read_event(evsel);
+			err = read_event(shared, evsel);
 		/* The caller prints in any case, and that must not look like idle cgroups. */
 		if (err)
 			evsel->err = err;
 	}
-	warn_of_losses(old_folded, old_merged, was_stopped);
+	warn_of_losses(&shared->losses, &old);
 
-	list_for_each_entry_safe(cgroup, next, &shown_cgroups, node) {
+	list_for_each_entry_safe(cgroup, next, &shared->cgroups, node) {
 		/* The top comes first, and always has a row. */
 		any_read |= cgroup->has_row;
-		if (!err && any_read && !cgroup->has_row && config->all_cgroups &&
-		    config->interval && !config->summary) {
-			forget(cgroup);
+		if (!err && any_read && !cgroup->has_row && shared->config->all_cgroups &&
+		    shared->config->interval && !shared->config->summary) {
+			forget(shared, cgroup);
 			continue;
 		}
 		cgroup->has_row = false;
-		publish(cgroup);
+		publish(shared, cgroup);
 	}
 	return 0;
 }
 
 /* The events were closed. If they are opened again, they start from zero. */
-void shared_counters__closed(void)
+void shared_counters__closed(struct shared_counters *shared)
 {
 	struct shown_cgroup *cgroup;
 
-	list_for_each_entry(cgroup, &shown_cgroups, node) {
-		for (int i = 0; i < patterns->core.nr_entries; i++)
+	if (!shared)
+		return;
+	list_for_each_entry(cgroup, &shared->cgroups, node) {
+		for (int i = 0; i < shared->patterns->core.nr_entries; i++)
 			perf_counts__reset(cgroup->events[i].totals);
 	}
-	nr_folded = nr_merged = 0;
-	stopped = false;
+	shared->losses = (struct read_losses){};
 }
 
-void shared_counters__exit(void)
+void shared_counters__exit(struct perf_stat_config *config)
 {
-	if (!config)
+	struct shared_counters *shared = config->shared;
+
+	if (!shared)
 		return;
-	while (!list_empty(&shown_cgroups))
-		forget(list_first_entry(&shown_cgroups, struct shown_cgroup, node));
-	cgroup_names__stop();
-	rblist__exit(&pattern_metrics);
-	evlist__delete(shown);
-	evlist__delete(patterns);
-	hashmap__free(by_id);
-	cgroup__put(top);
-	zfree(&buffer);
-	config = NULL;
+	while (!list_empty(&shared->cgroups))
+		forget(shared, list_first_entry(&shared->cgroups, struct shown_cgroup, node));
+	cgroup_names__delete(shared->names);
+	rblist__exit(&shared->pattern_metrics);
+	evlist__delete(shared->shown);
+	evlist__delete(shared->patterns);
+	hashmap__free(shared->by_id);
+	cgroup__put(shared->top);
+	free(shared->buffer);
+	zfree(&config->shared);
 }

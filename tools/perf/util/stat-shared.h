@@ -14,14 +14,16 @@
 struct evlist;
 struct evsel;
 struct perf_stat_config;
+struct shared_counters;
 struct target;
 
 int shared_counters__check(struct perf_stat_config *config, struct evlist *evlist,
 			   struct target *target, bool recording);
-struct evlist *shared_counters__setup(struct perf_stat_config *config, struct evlist *evlist);
+int shared_counters__setup(struct perf_stat_config *config, struct evlist *evlist);
+struct evlist *shared_counters__results(struct perf_stat_config *config, struct evlist *evlist);
 void shared_counters__config(struct evsel *evsel);
-int shared_counters__read(void);
-void shared_counters__closed(void);
-void shared_counters__exit(void);
+int shared_counters__read(struct shared_counters *shared);
+void shared_counters__closed(struct shared_counters *shared);
+void shared_counters__exit(struct perf_stat_config *config);
 
 #endif /* PERF_UTIL_STAT_SHARED_H */

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Calls to the lock tracker that clobber no register. With ordinary ones, the
- * compiler saves registers on entry to each lock function, also while the
- * tracker is off.
+ * A calling convention for the lock tracker in which the callee preserves all
+ * registers. An ordinary call would make the compiler save registers on entry
+ * to each lock function, even while the tracker is off and the call is skipped.
  */
 #ifndef _ASM_X86_LOCK_TRACKER_H
 #define _ASM_X86_LOCK_TRACKER_H
@@ -18,6 +18,7 @@
 #define __lock_tracker_abi	__no_caller_saved_registers
 #endif
 
+/* Call @function(LOCK_TRACKER_ENTRY(@lock, @hold)). @hold must be a compile-time constant. */
 #define arch_lock_tracker_call(function, lock, hold)					\
 ({											\
 	asm volatile("push %%rdi\n\t"							\

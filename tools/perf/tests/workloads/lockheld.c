@@ -51,7 +51,7 @@ static int take_faults(void)
 	       ioctl(socket_with_address(), SIOCGIFCONF, &addresses) || !addresses.ifc_len;
 }
 
-/* This looks at every thread, in one RCU read section. */
+/* getpriority(PRIO_USER) walks every thread, in one RCU read section. */
 static void in_rcu(int fd __maybe_unused)
 {
 	for (int i = 0; i < 100; i++)
@@ -76,7 +76,7 @@ static void phase(const char *name, void (*work)(int fd), int fd)
 {
 	clock_t end;
 
-	/* Once before, for its page faults. */
+	/* Run once before the phase starts, to get the page faults out of the way. */
 	work(fd);
 	prctl(PR_SET_NAME, name);
 	for (end = clock() + LOCKHELD_PHASE_MS * (CLOCKS_PER_SEC / 1000); clock() < end; )

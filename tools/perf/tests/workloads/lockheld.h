@@ -20,7 +20,7 @@ enum lockheld_page {
 	LOCKHELD_NR_PAGES,
 };
 
-/* The CPU time that it spends in each of three ways, under these thread names. */
+/* The CPU time of each of the three phases of "lockheld rcu", and the thread's name in each. */
 #define LOCKHELD_PHASE_MS	300
 #define LOCKHELD_IN_RCU		"in-rcu"
 #define LOCKHELD_IN_KERNEL	"in-kernel"

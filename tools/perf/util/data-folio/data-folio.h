@@ -4,7 +4,8 @@
  *
  *   folio-record.c   --data-folio-size
  *   folio-sort.c     names, and the sort keys
- *   folio-summary.c  perf report --page-sizes
+ *   folio-summary.c  the table of perf report --page-sizes
+ *   folio-report.c   gives that table its samples
  */
 #ifndef PERF_UTIL_DATA_FOLIO_H
 #define PERF_UTIL_DATA_FOLIO_H
@@ -13,6 +14,7 @@
 #include <linux/types.h>
 
 #include "../../../../include/uapi/linux/perf_data_folio.h"
+#include "folio-summary.h"
 
 /* The bits of sample_type that are known although they are above PERF_SAMPLE_MAX. */
 #define PERF_SAMPLE_EXTRA	PERF_SAMPLE_DATA_FOLIO
@@ -34,7 +36,7 @@ bool sorts_by_data_type(const char *keys);
 extern struct sort_entry sort_data_folio_size;
 extern struct sort_entry sort_data_folio_type;
 
-int folio_summary__add(struct evsel *evsel, struct thread *thread, struct perf_sample *sample);
-int folio_summary__print(FILE *out);
+int data_folio__summarise(struct folio_summary *summary, struct evsel *evsel, struct thread *thread,
+			  struct perf_sample *sample);
 
 #endif /* PERF_UTIL_DATA_FOLIO_H */

@@ -11,7 +11,7 @@
 
 #include "data-folio.h"
 
-/* Any other error is left to the real open, which explains it better. */
+/* Does the kernel reject @sample_type? Errors other than EINVAL are left to the real open. */
 static bool kernel_refuses(u64 sample_type)
 {
 	struct perf_event_attr attr = {

@@ -31,7 +31,7 @@ const char *data_folio__type_name(u64 folio)
 	return names[type < ARRAY_SIZE(names) ? type : PERF_FOLIO_OTHER];
 }
 
-/* Without the field, every sample would seem to have nothing mapped. */
+/* Refuse a folio report on a file without folio data, where every sample would seem unmapped. */
 int data_folio__check_report(struct perf_session *session, bool summary)
 {
 	/* A pipe's events are not known yet. */

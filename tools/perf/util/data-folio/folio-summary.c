@@ -5,28 +5,21 @@
 #include <stdlib.h>
 #include <string.h>
 #include <linux/kernel.h>
-#include <linux/rbtree.h>
 
-#include "util/addr_location.h"
 #include "util/debug.h"
-#include "util/dso.h"
-#include "util/evsel.h"
-#include "util/map.h"
-#include "util/sample.h"
-#include "util/thread.h"
-#include "util/vdso.h"
 
-#include "data-folio.h"
+#include "folio-summary.h"
 
 enum backing { MAPPED_HUGE, CONTIGUOUS, SMALL, NO_SIZE, NR_BACKINGS };
 
 /* Only x86 samples folios. */
 #define BASE_PAGE	4096
 
-/* One mapping of one process, under one event. It keeps its row as it grows. */
+/* A row: one mapping of one process, under one event. A mapping that grows keeps its row. */
 struct mapping {
 	struct rb_node node;
-	struct evsel *evsel;
+	int event;
+	const char *event_name;
 	pid_t pid;
 	u64 start;
 	u64 end;
@@ -36,21 +29,18 @@ struct mapping {
 	u64 backed[NR_BACKINGS];
 };
 
-static struct rb_root mappings;
-static size_t nr_mappings;
-
 #define COMPARE(a, b)	(((a) > (b)) - ((a) < (b)))
 
 /* Ranges that overlap are one mapping. */
 static int by_identity(const struct mapping *a, const struct mapping *b)
 {
-	return COMPARE(a->evsel->core.idx, b->evsel->core.idx) ?: COMPARE(a->pid, b->pid) ?:
+	return COMPARE(a->event, b->event) ?: COMPARE(a->pid, b->pid) ?:
 	       strcmp(a->name, b->name) ?: (a->start >= b->end) - (b->start >= a->end);
 }
 
-static struct mapping *find_or_add(const struct mapping *key)
+static struct mapping *find_or_add(struct folio_summary *summary, const struct mapping *key)
 {
-	struct rb_node **link = &mappings.rb_node, *parent = NULL;
+	struct rb_node **link = &summary->mappings.rb_node, *parent = NULL;
 	struct mapping *mapping;
 
 	while (*link) {
@@ -70,8 +60,8 @@ static struct mapping *find_or_add(const struct mapping *key)
 	*mapping = *key;
 	mapping->name = memcpy(mapping + 1, key->name, strlen(key->name) + 1);
 	rb_link_node(&mapping->node, parent, link);
-	rb_insert_color(&mapping->node, &mappings);
-	nr_mappings++;
+	rb_insert_color(&mapping->node, &summary->mappings);
+	summary->nr_mappings++;
 	return mapping;
 }
 
@@ -84,42 +74,25 @@ static enum backing backing_of(u64 page, u64 folio)
 	return folio > page ? CONTIGUOUS : SMALL;
 }
 
-int folio_summary__add(struct evsel *evsel, struct thread *thread, struct perf_sample *sample)
+int folio_summary__add(struct folio_summary *summary, const struct folio_sample *sample)
 {
-	struct mapping key = { .evsel = evsel, .pid = sample->pid }, *mapping;
-	struct addr_location al;
-	const char *name;
+	struct mapping *mapping = find_or_add(summary, &(struct mapping){
+		.event = sample->event,
+		.event_name = sample->event_name,
+		.pid = sample->pid,
+		.start = sample->start,
+		.end = sample->end,
+		.name = (char *)sample->mapping,
+	});
 
-	if (!(evsel->core.attr.sample_type & PERF_SAMPLE_DATA_FOLIO))
-		return 0;
-
-	/* The kernel touches user memory too, so the sample's own mode does not tell. */
-	addr_location__init(&al);
-	if (!sample->addr) {
-		name = "[no address]";
-	} else if ((s64)sample->addr < 0) {
-		name = "[kernel]";
-	} else if (thread__find_map(thread, PERF_RECORD_MISC_USER, sample->addr, &al)) {
-		/* The long name of the vDSO is that of a temporary copy. */
-		name = dso__is_vdso(map__dso(al.map)) ? VDSO__MAP_NAME :
-		       dso__long_name(map__dso(al.map));
-		key.start = map__start(al.map);
-		key.end = map__end(al.map);
-	} else {
-		name = "[unknown]";
-	}
-	key.name = (char *)name;
-	mapping = find_or_add(&key);
-	addr_location__exit(&al);
 	if (!mapping)
 		return -ENOMEM;
-
-	mapping->start = min(mapping->start, key.start);
-	mapping->end = max(mapping->end, key.end);
-	if (thread__tid(thread) == key.pid || !mapping->comm[0])
-		scnprintf(mapping->comm, sizeof(mapping->comm), "%s", thread__comm_str(thread));
+	mapping->start = min(mapping->start, sample->start);
+	mapping->end = max(mapping->end, sample->end);
+	if (sample->tid == sample->pid || !mapping->comm[0])
+		scnprintf(mapping->comm, sizeof(mapping->comm), "%s", sample->comm);
 	mapping->samples++;
-	mapping->backed[backing_of(sample->data_page_size, PERF_FOLIO_SIZE(sample->data_folio))]++;
+	mapping->backed[backing_of(sample->page_size, sample->folio_size)]++;
 	return 0;
 }
 
@@ -128,7 +101,7 @@ static int by_samples(const void *left, const void *right)
 	const struct mapping *a = *(struct mapping * const *)left;
 	const struct mapping *b = *(struct mapping * const *)right;
 
-	return COMPARE(a->evsel->core.idx, b->evsel->core.idx) ?:
+	return COMPARE(a->event, b->event) ?:
 	       COMPARE(b->samples, a->samples) ?: by_identity(a, b);
 }
 
@@ -144,23 +117,23 @@ static void print_mapping(FILE *out, const struct mapping *mapping)
 }
 
 /* Print a table for each event, and forget the samples. */
-int folio_summary__print(FILE *out)
+int folio_summary__print(struct folio_summary *summary, FILE *out)
 {
-	struct mapping **sorted = calloc(nr_mappings + 1, sizeof(*sorted));
+	struct mapping **sorted = calloc(summary->nr_mappings + 1, sizeof(*sorted));
 	size_t nr = 0;
 
 	if (!sorted)
 		return -ENOMEM;
-	for (struct rb_node *node = rb_first(&mappings); node; node = rb_next(node))
+	for (struct rb_node *node = rb_first(&summary->mappings); node; node = rb_next(node))
 		sorted[nr++] = rb_entry(node, struct mapping, node);
 	qsort(sorted, nr, sizeof(*sorted), by_samples);
 	if (!nr)
 		pr_warning("No sample has a folio size.\n");
 
 	for (size_t i = 0; i < nr; i++) {
-		if (!i || sorted[i]->evsel != sorted[i - 1]->evsel)
+		if (!i || sorted[i]->event != sorted[i - 1]->event)
 			fprintf(out, "%s# Event '%s'\n# %7s %10s %10s %10s %10s %7s  %-15s  %s\n",
-				i ? "\n" : "", evsel__name(sorted[i]->evsel), "Samples", "Huge",
+				i ? "\n" : "", sorted[i]->event_name, "Samples", "Huge",
 				"Contiguous", "Small", "No size", "Pid", "Command", "Mapping");
 		print_mapping(out, sorted[i]);
 	}
@@ -168,7 +141,6 @@ int folio_summary__print(FILE *out)
 	while (nr--)
 		free(sorted[nr]);
 	free(sorted);
-	mappings = RB_ROOT;
-	nr_mappings = 0;
+	*summary = (struct folio_summary){};
 	return 0;
 }

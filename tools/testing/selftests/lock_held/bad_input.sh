@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Bad input gets its message and a failing status, and leaves perf.data alone.
+# tools/perf/tests/unit has all the ways in which the planner refuses a lock term. Those here
+# show that each kind of question reaches the running kernel.
 
 . "$(dirname "$0")/lib.sh"
 load_module
@@ -48,27 +50,8 @@ lists_both()
 
 check "unknown name" bad 'lock_held(cgroup_mutx)' \
 	'^lock_held\(cgroup_mutx\): no such kernel symbol. Did you mean cgroup_mutex\?'
-check "unknown type" bad 'lock_held(semaphor)' 'Did you mean semaphore\?'
-check "a function" bad 'lock_held(mutex_unlock)' 'mutex_unlock is a function'
-check "a per-CPU variable" bad 'lock_held(runqueues)' 'runqueues is a per-CPU variable'
 check "several symbols of a name" lists_both
-check "an offset past the end" bad 'lock_held(test_mutex+0x10000)' 'past the end of test_mutex'
-check "read mode on a named mutex" bad 'lock_held(cgroup_mutex:R)' 'a mutex has no read mode'
-check "read mode on a type" bad 'lock_held_read(spinlock)' 'a spinlock has no read mode'
-check "percpu-rwsem readers" bad 'lock_held(pcpu-sem:R)' 'inlines percpu-rwsem readers'
-btf_without compound_head
-check "an unknown struct page is not blamed on kallsyms" bad 'lock_held(&dentry)' \
-	'not as perf knows them' with_btf btf
-btf_without synchronize_rcu_tasks_trace
-check "a hidden wait for RCU" bad 'lock_held(rcu-trace:W)' 'inlined or merged' with_btf btf
 check "an unknown slab cache" bad 'lock_held(&dentrz)' 'no such slab cache. Did you mean &dentry'
-check "an unknown class" bad 'lock_held(mmap_lok)' 'Did you mean mmap_lock'
-check "read mode on a class" bad 'lock_held(siglock:R)' 'a spinlock has no read mode'
-check "a class under kptr_restrict" bad 'lock_held(rq_lock)' 'kptr_restrict below 2' \
-	with_sysctl kernel/kptr_restrict 2
-check "waiters of RCU" bad 'lock_contended(rcu)' 'RCU keeps nobody out'
-check "a stated type that is wrong" bad 'lock_held(uts_sem:mutex)' 'can only be: rwsem'
-check "a user-space address" bad 'lock_held(0x7f0012345000)' 'user-space address'
 check "an unmapped address" bad 'lock_held(0xffff800000001000)' 'no kernel memory is mapped'
 check "a syntax error" caret_is_under 'lock_held(mutex) | cpu == 1' 'lock_held(mutex) '
 check "&& beside ||" bad 'lock_held(mutex) && uid == 0 || uid == 1' 'needs parentheses'
@@ -82,17 +65,11 @@ check "waiters that may hide, under kptr_restrict" bad 'lock_contended(spinlock)
 	'virt_spin_lock_key, which cannot be read' with_sysctl kernel/kptr_restrict 2
 check "no CAP_SYSLOG" bad 'lock_held(cgroup_mutex)' CAP_SYSLOG \
 	with_sysctl kernel/kptr_restrict 1 setpriv --bounding-set -syslog
-check "neither a cache nor a symbol" bad 'lock_held(&no_such_thing)' \
-	'no such slab cache or kernel symbol'
-check "kptr_restrict" bad 'lock_held(cgroup_mutex)' 'kernel.kptr_restrict' \
-	with_sysctl kernel/kptr_restrict 2
 : >btf
 check "no BTF" bad 'lock_held(mutex)' 'CONFIG_DEBUG_INFO_BTF' with_btf btf
 btf_without _raw_spin_unlock_irq
 check "a hidden release" bad 'lock_held(spinlock)' 'has no _raw_spin_unlock_irq\(\) to hook' \
 	with_btf btf
-btf_without bpf_cast_to_kern_ctx
-check "a kernel too old" bad 'lock_held(mutex)' 'Linux 6.2 or later' with_btf btf
 check "ftrace turned off" bad 'lock_held(mutex)' 'ftrace_enabled=1' \
 	with_sysctl kernel/ftrace_enabled 0
 check "a filter before its event" refused 'comes before its event' \

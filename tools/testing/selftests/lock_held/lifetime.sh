@@ -25,7 +25,7 @@ only_the_needed_hooks_once()
 		-e page-faults --filter 'lock_held(rwsem:R)' &&
 		has hooks '^up_read ' && has hooks '^down_read_trylock ' &&
 		! grep -vE '^(down_read|up_read|downgrade_write)' hooks &&
-		has record.err 'hooked up_read(, early)?$' &&
+		has record.err 'hooked up_read(, by kprobe)?$' &&
 		! grep 'lock_held: hooked' record.err | sort | uniq -d | grep .
 }
 

@@ -112,10 +112,10 @@ drops_are_counted()
 kinds=('mutex W' 'rt-mutex W' 'rwsem W' 'rwsem R' 'raw-spinlock W' 'rwlock W' 'rwlock R' 'srcu R')
 ! is_rt || kinds+=('spinlock W')
 ! uses_tracker || kinds+=('percpu-rwsem R' 'percpu-rwsem W')
-early='^$'
-! grep -q 'readers were listed as they came' record.err || early='rwsem R'
-[[ $early == '^$' ]] || ! is_rt || early+='|rwlock R'
-exact=$(printf '%s\n' "${kinds[@]}" | grep -vE "$early" | paste -sd'|')
+on_entry='^$'
+! grep -q 'readers were recorded on entry' record.err || on_entry='rwsem R'
+[[ $on_entry == '^$' ]] || ! is_rt || on_entry+='|rwlock R'
+exact=$(printf '%s\n' "${kinds[@]}" | grep -vE "$on_entry" | paste -sd'|')
 
 check "$points points, with lockdep working throughout" enough
 check "owner fields" within 'owner [^ ]+ W' 0 0
@@ -123,8 +123,8 @@ check "RCU's nesting counts" within 'nesting [^ ]+ R' 0 0
 for kind in "${kinds[@]}"; do
 	if uses_tracker; then
 		check "the tracker: $kind" within "list $kind" 0 0
-	elif [[ $kind =~ $early ]]; then
-		check "hooks: $kind, listed early" within "list $kind" 1 1
+	elif [[ $kind =~ $on_entry ]]; then
+		check "hooks: $kind, listed on entry" within "list $kind" 1 1
 	else
 		check "hooks: $kind" within "list $kind" 0.1 0.01
 	fi

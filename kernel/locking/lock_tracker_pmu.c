@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The lock tracker is on while an event of the "lock_tracker" PMU is open, so it goes off even
+ * if the process that uses it is killed. Such an event counts overflows: the acquisitions that
+ * were not recorded because the task's list, or the table of non-owner holds, was full.
+ */
+#include <linux/capability.h>
+#include <linux/mutex.h>
+#include <linux/perf_event.h>
+#include <linux/rcupdate.h>
+#include <linux/workqueue.h>
+
+#include "lock_tracker.h"
+
+/*
+ * Turning the tracker off takes grace periods of RCU Tasks, which last for as long as
+ * any task stays in the kernel without sleeping. Nobody waits for those: the last
+ * close() starts one, and a worker carries on after it.
+ */
+static DEFINE_MUTEX(users_mutex);
+/* The number of open events. users_mutex protects this and the two flags below. */
+static unsigned int users;
+/* A grace period has been started, and try_off() has not yet run for it. */
+static bool off_pending;
+/* The tracker has been on since that grace period started. */
+static bool reopened;
+
+static void try_off(struct work_struct *work);
+static DECLARE_WORK(off_work, try_off);
+
+/* An RCU callback. */
+static void queue_off_work(struct rcu_head *head)
+{
+	queue_work(system_unbound_wq, &off_work);
+}
+
+static void start_grace_period(void)
+{
+	static struct rcu_head head;
+
+	lockdep_assert_held(&users_mutex);
+	off_pending = true;
+	reopened = false;
+	call_rcu_tasks(&head, queue_off_work);
+}
+
+/* In a worker. */
+static void try_off(struct work_struct *work)
+{
+	guard(mutex)(&users_mutex);
+	off_pending = false;
+	if (!users && (reopened || !lock_tracker_try_off()))
+		start_grace_period();
+}
+
+/* Any context. */
+static u64 count_overflows(void)
+{
+	u64 sum = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		sum += READ_ONCE(per_cpu(lock_tracker_overflows, cpu));
+	return sum;
+}
+
+/* Sleeps, with no perf lock held. */
+static void tracker_event_destroy(struct perf_event *event)
+{
+	guard(mutex)(&users_mutex);
+	if (--users)
+		return;
+	lock_tracker_stop_acquires();
+	if (!off_pending)
+		start_grace_period();
+}
+
+/* Sleeps. Inheritance is refused, as a child could otherwise keep the tracker on. */
+static int tracker_event_init(struct perf_event *event)
+{
+	if (event->attr.type != event->pmu->type)
+		return -ENOENT;
+	if (event->attr.config || event->attr.inherit || is_sampling_event(event))
+		return -EINVAL;
+	if (!perfmon_capable())
+		return -EACCES;
+
+	guard(mutex)(&users_mutex);
+	if (!users++)
+		lock_tracker_on();
+	reopened = true;
+	local64_set(&event->hw.prev_count, count_overflows());
+	event->destroy = tracker_event_destroy;
+	return 0;
+}
+
+/* Any context. The count is of overflows on all CPUs since the open, wherever the event runs. */
+static void tracker_event_read(struct perf_event *event)
+{
+	u64 now = count_overflows();
+
+	local64_add(now - local64_xchg(&event->hw.prev_count, now), &event->count);
+}
+
+/*
+ * ->add() and ->del() run with IRQs off at each context switch, where summing over all CPUs would
+ * cost too much. So they do nothing, and only ->read() updates the count.
+ */
+static int tracker_event_add(struct perf_event *event, int flags)
+{
+	return 0;
+}
+
+static void tracker_event_nop(struct perf_event *event, int flags)
+{
+}
+
+static struct pmu tracker_pmu = {
+	.task_ctx_nr	= perf_sw_context,
+	.capabilities	= PERF_PMU_CAP_NO_INTERRUPT,
+	.event_init	= tracker_event_init,
+	.add		= tracker_event_add,
+	.del		= tracker_event_nop,
+	.start		= tracker_event_nop,
+	.stop		= tracker_event_nop,
+	.read		= tracker_event_read,
+};
+
+static int __init lock_tracker_pmu_init(void)
+{
+	return lock_tracker_register_kfunc() ?: perf_pmu_register(&tracker_pmu, "lock_tracker", -1);
+}
+late_initcall(lock_tracker_pmu_init);

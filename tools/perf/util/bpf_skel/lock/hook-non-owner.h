@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The table of held locks that a task other than the holder may release, such as semaphores.
+ * The releasing task cannot write the holder's list (see hook-lists.h). So such a lock has a
+ * slot in this global table as well as an entry in the list, and the entry counts only while
+ * the slot exists. This runs in any context; slots change by cmpxchg.
+ */
+#ifndef PERF_BPF_SKEL_LOCK_HOOK_NON_OWNER_H
+#define PERF_BPF_SKEL_LOCK_HOOK_NON_OWNER_H
+
+#include "hook-lists.h"
+
+#define NON_OWNER_HOLDS		LOCK_WRITES(lock_kinds_with(KIND_NON_OWNER))
+
+/* The first test is a constant, which lets the verifier drop this code from most runs. */
+static __always_inline bool is_non_owner(__u64 entry)
+{
+	return lock_sources.hooks.holds & NON_OWNER_HOLDS &&
+	       NON_OWNER_HOLDS >> (entry & ENTRY_HOLD) & 1;
+}
+
+struct slot_search {
+	struct hook_shared *shared;
+	__u64 task;
+	__u64 entry;
+	__u64 end;
+	__u64 found;
+};
+
+static long find_slot_step(__u64 i, struct slot_search *search)
+{
+	struct hook_non_owner_slot *slot;
+	__u64 entry;
+
+	if (i >= HOOK_NON_OWNER_SLOTS || i >= search->shared->nr_slots)
+		return 1;
+	slot = &search->shared->slots[i];
+	entry = ONCE(slot->entry);
+	if (!entry || (search->entry && entry != search->entry) ||
+	    (search->task && ONCE(slot->task) != search->task))
+		return 0;
+	if (search->end) {
+		if (__sync_val_compare_and_swap(&slot->entry, entry, 0) != entry)
+			return 0;
+		ONCE(slot->task) = 0;
+	}
+	search->found = 1;
+	return !!search->entry;
+}
+
+/**
+ * lock_slot_find - find a held lock in the table
+ * @task: its holder, or 0 for any task
+ * @entry: the lock and its hold, as made by ENTRY(); or 0 for all slots of @task
+ * @end: free the slots that are found
+ *
+ * Return: whether there was one.
+ */
+__noinline int lock_slot_find(__u64 task, __u64 entry, int end)
+{
+	struct slot_search search = { get_shared(), task, entry, end };
+
+	if (search.shared)
+		bpf_loop(HOOK_NON_OWNER_SLOTS, find_slot_step, &search, 0);
+	return search.found;
+}
+
+static long claim_slot_step(__u64 i, struct slot_search *search)
+{
+	struct hook_non_owner_slot *slot;
+
+	if (i >= HOOK_NON_OWNER_SLOTS)
+		return 1;
+	slot = &search->shared->slots[i];
+	if (ONCE(slot->task) || __sync_val_compare_and_swap(&slot->task, 0, search->task))
+		return 0;
+	/*
+	 * Raise nr_slots past this slot. If the claim of an earlier slot has yet to raise it,
+	 * set it to the maximum, so that searches cover the whole table.
+	 */
+	__sync_val_compare_and_swap(&search->shared->nr_slots, i, i + 1);
+	if (ONCE(search->shared->nr_slots) <= i)
+		ONCE(search->shared->nr_slots) = HOOK_NON_OWNER_SLOTS;
+	ONCE(slot->entry) = search->entry;
+	search->found = 1;
+	return 1;
+}
+
+/* Give the current task a slot for @entry. Return false if the table is full. */
+static __always_inline bool claim_slot(struct hook_shared *shared, __u64 entry)
+{
+	struct slot_search search = { shared, bpf_get_current_task(), entry };
+
+	bpf_loop(HOOK_NON_OWNER_SLOTS, claim_slot_step, &search, 0);
+	return search.found;
+}
+
+/* Free the current task's slot for @entry or, if it has none, another task's. */
+static __always_inline void release_slot(__u64 entry)
+{
+	if (!lock_slot_find(bpf_get_current_task(), entry, true))
+		lock_slot_find(0, entry, true);
+}
+
+/* Does the current context still hold the lock of @entry, which comes from its list? */
+__noinline int lock_entry_is_held(__u64 entry)
+{
+	if (!entry || entry & ENTRY_WAITS)
+		return 0;
+	if (is_non_owner(entry))
+		return lock_slot_find(bpf_get_current_task(), entry, false);
+	return lock_may_be_held(entry & ENTRY_HOLD, ENTRY_LOCK(entry));
+}
+
+#endif /* PERF_BPF_SKEL_LOCK_HOOK_NON_OWNER_H */

@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Writes the locks that lock_terms_true() found, with their names, just before the sample that
+ * they are for. This runs in that sample's filter, and builds the record in a per-CPU buffer.
+ */
+#ifndef PERF_BPF_SKEL_LOCK_WRITE_RECORD_H
+#define PERF_BPF_SKEL_LOCK_WRITE_RECORD_H
+
+#include "output.h"
+#include "record.h"
+#include "sample.h"
+
+/* This filter is for an event of perf record --held-locks. */
+const volatile bool write_held_locks;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct held_locks_record));
+	__uint(max_entries, 1);
+} lock_record SEC(".maps");
+
+static __always_inline struct held_locks_record *get_held_record(void)
+{
+	return lookup_if(write_held_locks, &lock_record, 0);
+}
+
+static __always_inline void name_lock(struct held_lock_record *out, __u64 lock)
+{
+	static const char format[] = "%pS";
+	__u64 cache = lock_cache_of(lock);
+
+	/* For memory that is in no slab, @cache is some other word, and not in kmem_cache. */
+	if (cache && lock_cache_of(cache) == lock_layouts.slabs.kmem_cache) {
+		out->flags |= HELD_LOCK_IN_CACHE;
+		out->offset = lock_offset_in(cache, lock);
+		bpf_probe_read_kernel_str(out->name, sizeof(out->name),
+					  (void *)read_u64(cache + lock_layouts.slabs.name));
+	} else {
+		bpf_snprintf(out->name, sizeof(out->name), format, &lock, sizeof(lock));
+	}
+}
+
+/* Add @lock to this CPU's record. If @untyped, its kind is unknown: @hold only picks a layout. */
+__noinline int held_lock_add(__u32 hold, __u64 lock, int untyped)
+{
+	const volatile struct lock_layout *layout = layout_of(hold);
+	struct held_locks_record *record = get_held_record();
+	struct held_lock_record *out;
+	__u64 nr;
+
+	/* RCU keeps nobody waiting, and is left out. */
+	hold %= LOCK_NR_HOLDS;
+	if (!record || LOCK_BOTH(LOCK_RCU_KINDS) >> hold & 1)
+		return 0;
+	nr = record->nr;
+	barrier_var(nr);
+	if (nr >= LOCK_MAX_HELD)
+		return 0;
+	out = &record->locks[nr];
+	record->nr++;
+
+	__builtin_memset(out, 0, sizeof(*out));
+	out->addr = lock;
+	out->hold = untyped ? LOCK_NR_HOLDS : hold;
+	out->terms = lock_terms_of(hold, lock);
+	out->flags = (lock_layouts.spinning >> hold & 1) * HELD_LOCK_SPINS;
+	if (!layout->wait_list && !layout->waiters[0].mask)
+		out->flags |= HELD_LOCK_WAITERS_UNKNOWN;
+	else if (lock_has_waiters(hold, lock))
+		out->flags |= HELD_LOCK_AWAITED;
+	out->class = lock_class_of(hold, lock);
+	if (!out->class)
+		name_lock(out, lock);
+	return 0;
+}
+
+static long listed_lock_step(__u64 i, struct lock_sample **sample)
+{
+	if (i >= LOCK_MAX_HELD)
+		return 1;
+	held_lock_add((*sample)->holds[i].hold, (*sample)->holds[i].lock, false);
+	return 0;
+}
+
+static long owned_lock_step(__u64 i, __u64 *terms)
+{
+	i %= LOCK_MAX_TERMS;
+	if ((*terms & lock_sources.owner.terms) >> i & 1)
+		held_lock_add(lock_sources.owner.hold[i], lock_query.terms[i].addr,
+			      lock_query.untyped >> i & 1);
+	return 0;
+}
+
+/* Add the locks that @terms name. The task is their owner, but they are not in its list. */
+static __always_inline void add_owned_locks(__u64 terms)
+{
+	bpf_loop(lock_query.nr_terms, owned_lock_step, &terms, 0);
+}
+
+/* An empty list is written too, so that a sample with no list is one whose list was lost. */
+static __always_inline void output_held_locks(void *ctx, struct bpf_perf_event_data_kern *kctx)
+{
+	struct held_locks_record *record = get_held_record();
+	struct lock_sample *sample = get_lock_sample();
+	struct lock_seen *seen = get_seen();
+	__u64 size, listed_before;
+
+	if (!record || !sample || !seen)
+		return;
+	record->format = HELD_LOCKS_FORMAT;
+	record->nr = 0;
+	record->rt = lock_layouts.rt;
+	record->time = kctx->data->time;
+	record->cpu = bpf_get_smp_processor_id();
+	record->tid = kctx->data->tid_entry.tid;
+
+	/*
+	 * An owned lock that has never been in a list was acquired before perf started, and so is
+	 * outermost. Any other is being acquired or released just now, and so is innermost.
+	 */
+	listed_before = seen->in_list;
+	add_owned_locks(sample->unlisted & ~listed_before);
+	bpf_loop(sample->nr, listed_lock_step, &sample, 0);
+	add_owned_locks(sample->unlisted & listed_before);
+
+	size = sizeof(*record) - (LOCK_MAX_HELD - record->nr) * sizeof(*record->locks);
+	barrier_var(size);
+	if (size <= sizeof(*record))
+		bpf_perf_event_output(ctx, &lock_output, BPF_F_CURRENT_CPU, record, size);
+}
+
+#endif /* PERF_BPF_SKEL_LOCK_WRITE_RECORD_H */

@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Copies kernel memory for perf, as not every kernel has /proc/kcore. The program is never
+ * attached: perf runs it with BPF_PROG_TEST_RUN, and nothing else uses its variables.
+ */
+#include "vmlinux.h"
+#include <bpf/bpf_helpers.h>
+
+#include "lock/layout.h"
+
+__u64 read_addr;
+__u64 read_size;
+char read_data[LOCK_PAGE_SIZE];
+
+/* Memory that is not mapped reads as zeros, and gives an error. */
+SEC("raw_tp")
+int lock_read_memory(void *ctx)
+{
+	__u64 size = read_size;
+
+	if (size > sizeof(read_data))
+		return -1;
+	return bpf_probe_read_kernel(read_data, size, (void *)read_addr);
+}
+
+char LICENSE[] SEC("license") = "GPL";

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The interface through which perf learns about a kernel. live.c queries the running kernel,
+ * and the unit tests answer from saved descriptions of other kernels.
+ */
+#ifndef PERF_LOCK_KERNEL_READER_H
+#define PERF_LOCK_KERNEL_READER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <linux/types.h>
+
+struct btf;
+
+/* The questions whose answer is a number, which is -1 if the kernel has no such thing. */
+enum lock_fact {
+	/* The size of the struct or typedef @name. */
+	LOCK_FACT_SIZE,
+	/* The offset in the struct or typedef @name of @member, which may be "a.b.c". */
+	LOCK_FACT_OFFSET,
+	/* The value of @member in the enum @name. */
+	LOCK_FACT_ENUM,
+	/* 1 if BTF has the function @name, which means that it was not inlined away. */
+	LOCK_FACT_FUNCTION,
+	/* The number in the file @name, below /sys. */
+	LOCK_FACT_SYSFS,
+	/* The number in the file @name, below /proc/sys. */
+	LOCK_FACT_SYSCTL,
+	/* 1 if the CPU says that it runs under a hypervisor. */
+	LOCK_FACT_GUEST,
+};
+
+/* As for kallsyms__parse(). The @name of a module's symbol ends in "\t[module]". */
+typedef int (*lock_symbol_fn)(void *arg, const char *name, char type, u64 addr);
+/* @name is a symbolic link in /sys/kernel/slab, and leads to @directory there. */
+typedef void (*lock_slab_alias_fn)(void *arg, const char *name, const char *directory);
+
+/**
+ * struct lock_reader - a way to ask one kernel
+ * @fact: answers an enum lock_fact; @name and @member are "" where it takes none
+ * @symbols: calls @fn for each line of /proc/kallsyms; returns 0 or an error
+ * @slab_aliases: calls @fn for each name of a slab cache that is merged with others
+ * @read: copies kernel memory. What is not mapped reads as zeros and gives -EFAULT. A @size
+ *	  of 0 only tells whether memory can be read at all.
+ * @search: the address of the first @size bytes from @start to @end that are @bytes, or 0
+ * @close: frees the reader
+ */
+struct lock_reader {
+	int (*fact)(struct lock_reader *reader, enum lock_fact fact, const char *name,
+		    const char *member);
+	int (*symbols)(struct lock_reader *reader, lock_symbol_fn fn, void *arg);
+	void (*slab_aliases)(struct lock_reader *reader, lock_slab_alias_fn fn, void *arg);
+	int (*read)(struct lock_reader *reader, u64 addr, void *buf, size_t size);
+	u64 (*search)(struct lock_reader *reader, u64 start, u64 end, const void *bytes,
+		      size_t size);
+	void (*close)(struct lock_reader *reader);
+};
+
+struct lock_reader *lock_reader__open_live(const char *who);
+
+int lock_btf__size(const struct btf *btf, const char *type);
+int lock_btf__offset(const struct btf *btf, const char *type, const char *path);
+int lock_btf__enum(const struct btf *btf, const char *type, const char *enumerator);
+
+#endif /* PERF_LOCK_KERNEL_READER_H */

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What lock terms know of x86-64: its memory map, and the code that calls a lock function. */
+#include <string.h>
+#include <linux/kernel.h>
+#include <linux/unaligned.h>
+
+#include "kernel.h"
+
+#define CALL_REL32	0xe8
+#define JMP_REL32	0xe9
+/* The most bytes between the load of a lock's address and the call that it is for. */
+#define MAX_GAP		32
+
+/* The length of the instruction at @code if it leaves %rdi alone and does not jump; or 0. */
+static int harmless_length(const u8 *code)
+{
+	/* xor %esi,%esi and xor %edx,%edx */
+	if (code[0] == 0x31 && (code[1] == 0xf6 || code[1] == 0xd2))
+		return 2;
+	/* mov $imm32,%esi and mov $imm32,%edx */
+	if (code[0] == 0xbe || code[0] == 0xba)
+		return 5;
+	/* mov between registers, to any but %rdi */
+	if ((code[0] & 0xfa) == 0x48 && code[1] == 0x89 && code[2] >= 0xc0 &&
+	    (code[0] & 1 || (code[2] & 7) != 7))
+		return 3;
+	return 0;
+}
+
+/* The function that the code at @addr soon calls or jumps to, with %rdi as it is; or 0. */
+static u64 callee_at(struct lock_kernel *kernel, u64 addr)
+{
+	u8 code[MAX_GAP + 16];
+	int at = 0;
+
+	kernel->reader->read(kernel->reader, addr, code, sizeof(code));
+	while (at < MAX_GAP && harmless_length(code + at))
+		at += harmless_length(code + at);
+	if (code[at] != CALL_REL32 && code[at] != JMP_REL32)
+		return 0;
+	return addr + at + 5 + (s32)get_unaligned_le32(code + at + 1);
+}
+
+/* If @addr is a lock function, the kind of the lock in its first argument, as a bit; or 0. */
+static u32 kind_of_argument(struct lock_kernel *kernel, u64 addr)
+{
+	for_each_lock_symbol(sym, kernel) {
+		if (sym->addr != addr || !sym->function || *sym->module)
+			continue;
+		for (const struct lock_function *fn = lock_functions; fn->name; fn++) {
+			if (!strcmp(fn->name, sym->name) && fn->kind <= LOCK_SRCU &&
+			    fn->role != LOCK_ACQUIRE_2ND_IF_1 && fn->role != LOCK_OTHER_KIND)
+				return 1 << fn->kind;
+		}
+	}
+	return 0;
+}
+
+/* Look for "mov $lock,%rdi; call <a lock function>". */
+static u32 x86_find_caller(struct lock_kernel *kernel, u64 lock, u64 start, u64 end, u64 *site)
+{
+	u8 mov[7] = { 0x48, 0xc7, 0xc7 };
+	u32 found = 0;
+
+	if ((s64)lock != (s32)lock)
+		return 0;
+	put_unaligned_le32(lock, mov + 3);
+
+	/* A raw spinlock may be the first field of another lock, so look further after one. */
+	while (!(found & ~(1 << LOCK_RAW_SPINLOCK))) {
+		u64 callee;
+		u32 kind;
+
+		start = kernel->reader->search(kernel->reader, start, end, mov, sizeof(mov));
+		if (!start)
+			break;
+		start += sizeof(mov);
+		callee = callee_at(kernel, start);
+		kind = callee ? kind_of_argument(kernel, callee) : 0;
+		if (kind) {
+			found = kind;
+			*site = start;
+		}
+	}
+	return found;
+}
+
+const struct lock_arch lock_arch_x86 = {
+	.machine	= "x86_64",
+	/* Without CONFIG_DYNAMIC_MEMORY_LAYOUT. */
+	.direct_map	= 0xffff888000000000ULL,
+	.vmemmap	= 0xffffea0000000000ULL,
+	/* The interrupt is an NMI, and nmi_handle() calls rcu_read_lock(). */
+	.pmi_rcu_depth	= 1,
+	.find_caller	= x86_find_caller,
+};

@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The planner. It looks each lock term up in the kernel, and finds the cheapest sources that
+ * answer the term correctly, or says why there are none. It starts no source. source/source.h
+ * defines "term", "source" and "hold".
+ */
+#include <errno.h>
+#include <linux/kernel.h>
+
+#include "util/debug.h"
+#include "util/lock/kernel/compat.h"
+
+#include "plan.h"
+
+/* Find the one lock that @term names, and the @kinds that it can be. */
+static int find_named(struct lock_kernel *kernel, const struct lock_term *term,
+		      struct lock_bpf_term *out, u32 *kinds)
+{
+	struct lock_location location;
+	int err;
+
+	if (term->symbol)
+		err = lock_location__by_name(kernel, term->text, term->symbol, term->nth,
+					     term->offset, &location);
+	else
+		err = lock_location__by_address(kernel, term->text, term->offset, &location);
+	if (err)
+		return err;
+	out->addr = location.addr;
+	return lock_location__kinds(kernel, term->text, &location, term->type.kinds, kinds);
+}
+
+static int find_class(struct lock_kernel *kernel, const struct lock_term *term,
+		      struct lock_bpf_term *out, u32 *kinds)
+{
+	out->class = term->class;
+	*kinds = lock_class__kinds(kernel, term->class);
+	if (lock_class__find(kernel, term->class))
+		return 0;
+	return lock_slabs__unknown(kernel, term->text, "tell which locks these are");
+}
+
+static int find_cache(struct lock_kernel *kernel, const struct lock_term *term,
+		      struct lock_bpf_term *out)
+{
+	u64 cache = 0;
+	int err = lock_cache__find(kernel, term->text, term->cache, &cache);
+
+	out->cache = cache;
+	return err;
+}
+
+/* Fill in which locks @out is about, and set the @kinds that those can be. */
+static int find_locks(struct lock_kernel *kernel, const struct lock_term *term,
+		      struct lock_bpf_term *out, u32 *kinds)
+{
+	*kinds = (term->type.kinds ?: LOCK_BLOCKING_KINDS) & kernel->kinds;
+	if (!term->any_lock)
+		return find_named(kernel, term, out, kinds);
+	if (term->class)
+		return find_class(kernel, term, out, kinds);
+	if (term->cache)
+		return find_cache(kernel, term, out);
+	return 0;
+}
+
+/* Resolve the parts of @term that depend on the kernel, which the parser had to leave open. */
+static struct lock_term on_this_kernel(struct lock_kernel *kernel, struct lock_term term)
+{
+	/* &NAME is a variable, as in C, if no slab cache has that name. */
+	if (term.cache && !lock_cache__exists(kernel, term.cache) &&
+	    lock_symbols__has_variable(kernel, term.cache)) {
+		term.symbol = term.cache;
+		term.cache = NULL;
+		term.any_lock = false;
+	}
+	if (term.type.spinlock_t && kernel->layouts.rt)
+		term.type.kinds = 1 << LOCK_RT_SPINLOCK;
+	return term;
+}
+
+/* The holds on @kinds in @modes. Waiting for a grace period counts only if it is asked for. */
+static u32 holds_of(u32 kinds, u32 modes)
+{
+	u32 readers = LOCK_READS(kinds & lock_kinds_with(KIND_READERS));
+
+	if (modes == LOCK_ANY_MODE)
+		return LOCK_WRITES(kinds & LOCK_BLOCKING_KINDS) | readers;
+	return modes == 1 << LOCK_MODE_WRITE ? LOCK_WRITES(kinds) : readers;
+}
+
+/* Where RCU Tasks Trace is an SRCU domain, make rcu-trace:W the wait for that domain. */
+static int follow_rcu_trace(struct lock_kernel *kernel, const char *who, struct lock_bpf_term *out)
+{
+	const char *domain;
+
+	if (out->holds != LOCK_WRITES(1 << LOCK_RCU_TRACE))
+		return 0;
+	domain = lock_compat__rcu_trace_domain(kernel);
+	if (!domain)
+		return 0;
+	out->holds = LOCK_WRITES(1 << LOCK_SRCU);
+	out->addr = lock_symbols__variable(kernel, domain);
+	return out->addr ? 0 : lock__error(who, "cannot find %s.\n" NEEDS_KALLSYMS, domain);
+}
+
+/* For lock_contended(), leave out the holds whose locks do not show whether a task waits. */
+static int require_waiters(struct lock_kernel *kernel, const char *who, struct lock_bpf_term *out)
+{
+	const char *why = "on this kernel its fields do not show waiters";
+	struct lock_kinds_name name;
+	u32 hidden = 0;
+
+	for (int hold = 0; hold < LOCK_NR_HOLDS; hold++) {
+		if (out->holds >> hold & 1 && !lock_kernel__shows_waiters(kernel, hold))
+			hidden |= 1U << hold;
+	}
+	if (LOCK_KINDS_OF(hidden) & LOCK_RCU_KINDS)
+		why = "RCU keeps nobody out, so it has no waiters";
+	else if (hidden == LOCK_WRITES(1 << LOCK_RAW_SPINLOCK))
+		why = lock_compat__why_spinners_hide(kernel) ?: why;
+
+	out->contended = true;
+	out->holds &= ~hidden;
+	name = lock_kernel__kinds_name(kernel, LOCK_KINDS_OF(hidden));
+	if (!out->holds)
+		return lock__error(who,
+				   "cannot tell whether a lock of type %s has waiters: %s.\nUse lock_held().",
+				   name.text, why);
+	if (hidden)
+		pr_warning("%s: a %s never counts: %s.\n", who, name.text, why);
+	return 0;
+}
+
+/* Ask the sources, cheapest first, until each hold of @question has one. */
+static int choose_sources(struct lock_sources *sources, struct lock_kernel *kernel,
+			  struct lock_question *question, u32 kinds)
+{
+	char names[256];
+	int len = 0;
+
+	for_each_lock_source(source, sources) {
+		u32 open = question->open;
+
+		if (open && source->ops->accept(source, kernel, question))
+			return -EINVAL;
+		if (question->open == open)
+			continue;
+		source->terms |= 1 << question->number;
+		if (source->ops->keeps_lists)
+			source->plan->query.from_lists |= 1 << question->number;
+		len += scnprintf(names + len, sizeof(names) - len, "%s%s%s", len ? " and " : "",
+				 source->ops->name,
+				 len && !(open & LOCK_WRITES(LOCK_ALL_KINDS)) ?
+				 " for readers" : "");
+	}
+	if (question->open)
+		return lock__error(question->who, "perf has no way to tell who holds such a lock.");
+	pr_debug("%s: %s, answered by %s\n", question->who,
+		 lock_kernel__kinds_name(kernel, kinds).text, names);
+	return 0;
+}
+
+static int plan_term(struct lock_plan *plan, struct lock_sources *sources,
+		     struct lock_kernel *kernel, const struct lock_term *term, int number)
+{
+	struct lock_bpf_term *out = &plan->query.terms[number];
+	u32 kinds;
+
+	plan->names[number] = term->text;
+	if (find_locks(kernel, term, out, &kinds))
+		return -EINVAL;
+	if (term->type.sleeping)
+		kinds &= ~LOCK_KINDS_OF(kernel->layouts.spinning);
+	if (!kinds)
+		return lock__error(term->text, "this kernel has no lock of that type.");
+	out->holds = holds_of(kinds, term->modes);
+	if (!out->holds)
+		return lock__error(term->text, "a %s has no read mode.",
+				   lock_kernel__kinds_name(kernel, kinds).text);
+	if (follow_rcu_trace(kernel, term->text, out))
+		return -EINVAL;
+	if (term->contended && require_waiters(kernel, term->text, out))
+		return -EINVAL;
+	if (out->addr && kinds & (kinds - 1))
+		plan->query.untyped |= 1 << number;
+
+	return choose_sources(sources, kernel, &(struct lock_question){
+		.number = number,
+		.who = term->text,
+		.addr = out->addr,
+		.holds = out->holds,
+		.open = out->holds,
+		.any_kind = term->type.kinds == LOCK_BLOCKING_KINDS ||
+			    (term->cache && !term->type.kinds),
+		.any_mode = term->modes == LOCK_ANY_MODE,
+	}, kinds);
+}
+
+/* For --held-locks, look up the slabs and classes that name locks. Others keep their address. */
+static void plan_names(struct lock_kernel *kernel)
+{
+	const int raw = LOCK_HOLD(LOCK_RAW_SPINLOCK, LOCK_MODE_WRITE);
+
+	if (!lock_slabs__find(kernel))
+		pr_warning("Locks in slab objects will be shown by address, as perf cannot work out this kernel's slab layout.\n");
+	for (int id = LOCK_CLASS_NONE + 1; id < LOCK_NR_CLASSES; id++)
+		lock_class__find(kernel, id);
+	/* Make recorded locks say that their waiters are unknown, not that there are none. */
+	if (!lock_kernel__shows_waiters(kernel, raw))
+		kernel->layouts.holds[raw].waiters[0].mask = 0;
+}
+
+/**
+ * lock_plan__make - work out how to answer each term of a query
+ * @plan: filled in; all 0 but for its options. It points into @query.
+ * @sources: filled in
+ * @kernel: the one that the run is on
+ * @query: the terms
+ *
+ * Return: 0, or an error that has been reported.
+ */
+int lock_plan__make(struct lock_plan *plan, struct lock_sources *sources,
+		    struct lock_kernel *kernel, const struct lock_query *query)
+{
+	lock_sources__init(sources, plan);
+	plan->query.nr_terms = query->nr_terms;
+	for (int i = 0; i < query->nr_terms; i++) {
+		struct lock_term term = on_this_kernel(kernel, query->terms[i]);
+
+		if (plan_term(plan, sources, kernel, &term, i))
+			return -EINVAL;
+	}
+	if (lock_query__has_lists(query))
+		plan_names(kernel);
+	plan->layouts = kernel->layouts;
+
+	for_each_lock_source(source, sources) {
+		if (source->terms && source->ops->tune)
+			source->ops->tune(source, kernel);
+	}
+	return 0;
+}

@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A source is one way to tell which locks are held. A lock term is one lock_held() or
+ * lock_contended(). A hold is a kind of lock in one mode, such as an rwsem for reading.
+ *
+ * For each term, the planner (run/plan.c) asks the sources in order of cost, until every hold
+ * that the term is about has a source. A source knows nothing of the other sources, nor of how
+ * the term was spelt.
+ */
+#ifndef PERF_LOCK_SOURCE_SOURCE_H
+#define PERF_LOCK_SOURCE_SOURCE_H
+
+#include "util/lock/kernel/kernel.h"
+#include "util/bpf_skel/lock/sources.h"
+
+struct bpf_object;
+struct lock_source;
+
+/**
+ * struct lock_plan - how the terms of a run are answered
+ * @query: what is asked; BPF programs get this as lock_query
+ * @layouts: where the kernel keeps things; they get this as lock_layouts
+ * @configs: how each source works; they get this as lock_sources
+ * @names: each term as it was typed, for messages
+ * @watched: the terms for which struct lock_seen has every acquisition of the lock, and not
+ *	     only those that a sample fell into
+ * @no_tracker: set beforehand; do not use the kernel's lock tracker even if it is there
+ */
+struct lock_plan {
+	struct lock_bpf_query query;
+	struct lock_layouts layouts;
+	struct lock_source_configs configs;
+	const char *names[LOCK_MAX_TERMS];
+	u32 watched;
+	bool no_tracker;
+};
+
+/**
+ * struct lock_question - one term, as the sources are asked about it
+ * @number: of the term in the plan's query, which also says whether the lock must be of some
+ *	    class or cache, or have waiters. A source that keeps no lists must test that itself.
+ * @who: what a message about it starts with
+ * @addr: the lock, or 0 if the term is about many
+ * @holds: the set of holds that the term is about
+ * @open: those of @holds that no source has dealt with yet
+ * @any_kind: the term asks for whatever kinds there are, so one may be left out, with a warning
+ * @any_mode: the term states no mode
+ */
+struct lock_question {
+	int number;
+	const char *who;
+	u64 addr;
+	u32 holds;
+	u32 open;
+	bool any_kind;
+	bool any_mode;
+};
+
+/**
+ * struct lock_source_ops - one source. Only @name and @accept are required.
+ * @name: what follows "answered by" in the output of -v
+ * @cost: about how many instructions it adds to each lock and unlock on the machine
+ * @keeps_lists: it lists the locks that are held, and does not answer terms one by one
+ * @accept: takes the holds that it will answer out of @question->open, and notes them in its
+ *	    part of the plan's configs. Returns 0, or a reported error that refuses the term.
+ * @tune: completes its config, once all terms have been planned
+ * @start: sets it going. @seen_map is the run's lock_seen. Returns 0 or a reported error.
+ * @share: gives its maps to a @filter that is open and not yet loaded. Returns 0 or an error.
+ * @report_losses: warns of what it has missed, and adds to *@overflows the acquisitions that
+ *		   did not fit in a list. Returns 0, or an error with errno set.
+ * @stop: undoes @start, also if that failed half-way. If that is slow, it may @announce so.
+ *
+ * All but @accept are called only if the source has accepted some term.
+ */
+struct lock_source_ops {
+	const char *name;
+	int cost;
+	bool keeps_lists;
+	int (*accept)(struct lock_source *source, struct lock_kernel *kernel,
+		      struct lock_question *question);
+	void (*tune)(struct lock_source *source, struct lock_kernel *kernel);
+	int (*start)(struct lock_source *source, struct lock_kernel *kernel, int seen_map);
+	int (*share)(struct lock_source *source, struct bpf_object *filter);
+	int (*report_losses)(struct lock_source *source, u64 *overflows);
+	void (*stop)(struct lock_source *source, bool announce);
+};
+
+/**
+ * struct lock_source - one source in one run
+ * @ops: which it is
+ * @plan: of the run
+ * @terms: the terms for which this source has accepted some hold
+ * @priv: the source's private data, from @ops->start to @ops->stop
+ */
+struct lock_source {
+	const struct lock_source_ops *ops;
+	struct lock_plan *plan;
+	u32 terms;
+	void *priv;
+};
+
+#define LOCK_MAX_SOURCES	8
+
+/* All sources of one run, cheapest first. */
+struct lock_sources {
+	struct lock_source all[LOCK_MAX_SOURCES];
+	int nr;
+};
+
+#define for_each_lock_source(source, sources)					\
+	for (struct lock_source *source = (sources)->all;			\
+	     source < (sources)->all + (sources)->nr; source++)
+
+extern const struct lock_source_ops lock_source_owner;
+extern const struct lock_source_ops lock_source_rcu;
+extern const struct lock_source_ops lock_source_tracker;
+extern const struct lock_source_ops lock_source_hooks;
+
+void lock_sources__init(struct lock_sources *sources, struct lock_plan *plan);
+
+#endif /* PERF_LOCK_SOURCE_SOURCE_H */
