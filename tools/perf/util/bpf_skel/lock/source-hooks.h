@@ -85,6 +85,9 @@ static long read_step(__u64 i, struct list_reading *reading)
 	if (i >= HOOK_LIST_SIZE || nr >= LOCK_MAX_HELD)
 		return 1;
 	entry = reading->list->entries[i];
+	/* Releases out of order leave many of these until the list is compacted. */
+	if (entry == ENTRY_ENDED)
+		return 0;
 	if (has_owner_field(entry) && lock_memory_is_reused(reading->index, i)) {
 		reading->list->entries[i] = ENTRY_ENDED;
 	} else if (lock_entry_is_held(entry)) {
