@@ -44,9 +44,9 @@ static __always_inline void *lookup_if(bool created, void *map, __u32 key)
 	return created ? bpf_map_lookup_elem(map, &key) : NULL;
 }
 
-/* The constant is volatile, so to pass it at all would cost each hook a load. */
+/* The constant is volatile, so to evaluate it would cost each hook a load. */
 #ifdef LOCK_MAPS_ALWAYS_CREATED
-#define lookup_if(created, map, key)	lookup_if(true, map, key)
+#define lookup_if(created, map, key)	lookup_if(true || (created), map, key)
 #endif
 
 /* Kernels without CONFIG_RT_MUTEXES, and older ones, lack this bit. */
