@@ -40,6 +40,9 @@ excused='
 FILE_PATH_CHANGES  .                        MAINTAINERS comes with the last patch
 VOLATILE           /bpf_skel/               the load-time constants of BPF are declared so
 PREFER_DEFINED_ATTRIBUTE_MACRO  asm/lock_tracker.h  two macros in a row would be an error
+PREFER_DEFINED_ATTRIBUTE_MACRO  /bpf_skel/  BPF code has no __aligned()
+AVOID_EXTERNS      /bpf_skel/               a kfunc is declared so
+NEW_TYPEDEFS       bpf_skel/stall/task.h    it stands for sigset_t, which has no struct tag
 SPDX_LICENSE_TAG   perf/tests/shell/        perf test takes line 2 for the title
 SPLIT_STRING       perf/builtin-script.c    a line in the middle of an upstream string
 SPLIT_STRING       lock/kernel/compat.c     one phrase that is too long for a line

@@ -18,11 +18,12 @@ make_perf()
 
 	# What is turned off here would otherwise depend on what the machine has. Python
 	# only makes the event tables, but the Makefile insists on some python3-config.
+	# Without EXTRA_CFLAGS, libbpf and the parser of kallsyms are not optimised at all.
 	mkdir -p "$2"
 	make -C "$1/tools/perf" -f Makefile.perf \
 		-j "$jobs" O="$2" CC="$cc" CLANG="$clang" PYTHON=python3 PYTHON_CONFIG=false \
 		BUILD_BPF_SKEL=1 WERROR=0 CLANG_OPTIONS="-Wall -Werror" "${strict[@]}" \
 		NO_LIBPERL=1 NO_LIBPYTHON=1 NO_JVMTI=1 NO_LIBUNWIND=1 NO_LIBLLVM=1 NO_LIBAUDIT=1 \
 		NO_LIBBABELTRACE=1 NO_CAPSTONE=1 NO_LIBPFM4=1 NO_LIBDEBUGINFOD=1 NO_SDT=1 \
-		NO_SHELLCHECK=1 "${@:3}" "$2/perf"
+		NO_SHELLCHECK=1 EXTRA_CFLAGS="-O2 ${EXTRA_CFLAGS:-}" "${@:3}" "$2/perf"
 }

@@ -8,6 +8,8 @@
  *   lock_tracker_onoff.c      turning the tracker on and off
  *   lock_tracker_read.c       reading a list from BPF
  *   lock_tracker_pmu.c        the perf event that keeps the tracker on
+ *   lock_tracker_keep.c       the boot option and the sysctl that do
+ *   lock_tracker_show.c       printing every task's list
  *
  * Each task has a list of the locks that it holds, struct lock_tracker_list. An entry of the list
  * is one word with the lock's address, kind and mode; see LOCK_TRACKER_ENTRY().
@@ -96,11 +98,14 @@ void rwsem_marks_start(void);
 void rwsem_marks_stop(void);
 void rwsem_marks_clear(void);
 
-void lock_tracker_on(void);
-void lock_tracker_stop_acquires(void);
-bool lock_tracker_try_off(void);
+void lock_tracker_get(void);
+void lock_tracker_put(void);
+u64 lock_tracker_count_overflows(void);
 
+unsigned int lock_tracker_read_task(struct task_struct *task, struct lock_tracker_hold *holds,
+				    unsigned int max);
 int bpf_lock_tracker_read(void *holds, u32 holds__sz);
+int bpf_lock_tracker_read_task(struct task_struct *task, void *holds, u32 holds__sz);
 int lock_tracker_register_kfunc(void);
 
 #endif /* _KERNEL_LOCKING_LOCK_TRACKER_H */

@@ -1,20 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Turns the lock tracker on and off. These functions sleep, but wait for no other task. They
- * run under users_mutex, in lock_tracker_pmu.c.
+ * run under users_mutex.
  *
  * A lock that is in a task's list when releases stop being tracked would stay there, and be
  * reported as held the next time that the tracker is on. So the tracker goes off in two steps.
  * First it stops tracking acquisitions. It stops tracking releases only when all lists are empty
  * and nothing can add to them. It can be turned on again at any point.
  */
+#include <linux/mutex.h>
+#include <linux/rcupdate.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
+#include <linux/workqueue.h>
 
 #include "lock_tracker.h"
 
 /* Turn the tracker on. It may be off, or between the two steps of going off. */
-void lock_tracker_on(void)
+static void lock_tracker_on(void)
 {
 	static_branch_enable(&lock_tracker_releases);
 	static_branch_enable(&lock_tracker_acquires);
@@ -22,7 +25,7 @@ void lock_tracker_on(void)
 }
 
 /* The first step of going off. The second is lock_tracker_try_off(). */
-void lock_tracker_stop_acquires(void)
+static void lock_tracker_stop_acquires(void)
 {
 	rwsem_marks_stop();
 	static_branch_disable(&lock_tracker_acquires);
@@ -56,7 +59,7 @@ static bool clear_list(struct task_struct *task)
  *
  * Return: true if the tracker is off.
  */
-bool lock_tracker_try_off(void)
+static bool lock_tracker_try_off(void)
 {
 	struct task_struct *process, *task;
 	bool found = false;
@@ -77,4 +80,64 @@ bool lock_tracker_try_off(void)
 	static_branch_disable(&lock_tracker_releases);
 	rwsem_marks_clear();
 	return true;
+}
+
+/*
+ * Turning the tracker off takes grace periods of RCU Tasks, which last for as long as
+ * any task stays in the kernel without sleeping. Nobody waits for those: the last
+ * user starts one as it leaves, and a worker carries on after it.
+ */
+static DEFINE_MUTEX(users_mutex);
+/* The number of users. users_mutex protects this and the two flags below. */
+static unsigned int users;
+/* A grace period has been started, and try_off() has not yet run for it. */
+static bool off_pending;
+/* The tracker has been on since that grace period started. */
+static bool reopened;
+
+static void try_off(struct work_struct *work);
+static DECLARE_WORK(off_work, try_off);
+
+/* An RCU callback. */
+static void queue_off_work(struct rcu_head *head)
+{
+	queue_work(system_unbound_wq, &off_work);
+}
+
+static void start_grace_period(void)
+{
+	static struct rcu_head head;
+
+	lockdep_assert_held(&users_mutex);
+	off_pending = true;
+	reopened = false;
+	call_rcu_tasks(&head, queue_off_work);
+}
+
+/* In a worker. */
+static void try_off(struct work_struct *work)
+{
+	guard(mutex)(&users_mutex);
+	off_pending = false;
+	if (!users && (reopened || !lock_tracker_try_off()))
+		start_grace_period();
+}
+
+/* Keep the tracker on until lock_tracker_put(). */
+void lock_tracker_get(void)
+{
+	guard(mutex)(&users_mutex);
+	if (!users++)
+		lock_tracker_on();
+	reopened = true;
+}
+
+void lock_tracker_put(void)
+{
+	guard(mutex)(&users_mutex);
+	if (--users)
+		return;
+	lock_tracker_stop_acquires();
+	if (!off_pending)
+		start_grace_period();
 }

@@ -5,56 +5,12 @@
  * were not recorded because the task's list, or the table of non-owner holds, was full.
  */
 #include <linux/capability.h>
-#include <linux/mutex.h>
 #include <linux/perf_event.h>
-#include <linux/rcupdate.h>
-#include <linux/workqueue.h>
 
 #include "lock_tracker.h"
 
-/*
- * Turning the tracker off takes grace periods of RCU Tasks, which last for as long as
- * any task stays in the kernel without sleeping. Nobody waits for those: the last
- * close() starts one, and a worker carries on after it.
- */
-static DEFINE_MUTEX(users_mutex);
-/* The number of open events. users_mutex protects this and the two flags below. */
-static unsigned int users;
-/* A grace period has been started, and try_off() has not yet run for it. */
-static bool off_pending;
-/* The tracker has been on since that grace period started. */
-static bool reopened;
-
-static void try_off(struct work_struct *work);
-static DECLARE_WORK(off_work, try_off);
-
-/* An RCU callback. */
-static void queue_off_work(struct rcu_head *head)
-{
-	queue_work(system_unbound_wq, &off_work);
-}
-
-static void start_grace_period(void)
-{
-	static struct rcu_head head;
-
-	lockdep_assert_held(&users_mutex);
-	off_pending = true;
-	reopened = false;
-	call_rcu_tasks(&head, queue_off_work);
-}
-
-/* In a worker. */
-static void try_off(struct work_struct *work)
-{
-	guard(mutex)(&users_mutex);
-	off_pending = false;
-	if (!users && (reopened || !lock_tracker_try_off()))
-		start_grace_period();
-}
-
-/* Any context. */
-static u64 count_overflows(void)
+/* The acquisitions since boot that were not recorded. Any context. */
+u64 lock_tracker_count_overflows(void)
 {
 	u64 sum = 0;
 	int cpu;
@@ -67,12 +23,7 @@ static u64 count_overflows(void)
 /* Sleeps, with no perf lock held. */
 static void tracker_event_destroy(struct perf_event *event)
 {
-	guard(mutex)(&users_mutex);
-	if (--users)
-		return;
-	lock_tracker_stop_acquires();
-	if (!off_pending)
-		start_grace_period();
+	lock_tracker_put();
 }
 
 /* Sleeps. Inheritance is refused, as a child could otherwise keep the tracker on. */
@@ -85,11 +36,8 @@ static int tracker_event_init(struct perf_event *event)
 	if (!perfmon_capable())
 		return -EACCES;
 
-	guard(mutex)(&users_mutex);
-	if (!users++)
-		lock_tracker_on();
-	reopened = true;
-	local64_set(&event->hw.prev_count, count_overflows());
+	lock_tracker_get();
+	local64_set(&event->hw.prev_count, lock_tracker_count_overflows());
 	event->destroy = tracker_event_destroy;
 	return 0;
 }
@@ -97,7 +45,7 @@ static int tracker_event_init(struct perf_event *event)
 /* Any context. The count is of overflows on all CPUs since the open, wherever the event runs. */
 static void tracker_event_read(struct perf_event *event)
 {
-	u64 now = count_overflows();
+	u64 now = lock_tracker_count_overflows();
 
 	local64_add(now - local64_xchg(&event->hw.prev_count, now), &event->count);
 }

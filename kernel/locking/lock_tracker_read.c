@@ -68,6 +68,16 @@ static unsigned int read_list(struct lock_tracker_list *list, struct lock_tracke
 	return nr;
 }
 
+/*
+ * Copy the list of any @task, which the caller keeps from being freed. If the task is running on
+ * another CPU, a lock that it holds throughout can be missed as it releases an outer one.
+ */
+unsigned int lock_tracker_read_task(struct task_struct *task, struct lock_tracker_hold *holds,
+				    unsigned int max)
+{
+	return read_list(&task->lock_tracker, holds, max);
+}
+
 __bpf_kfunc_start_defs();
 
 /**
@@ -76,7 +86,7 @@ __bpf_kfunc_start_defs();
  *	   acquisitions of one lock in one mode are reported once
  * @holds__sz: its size in bytes; 64 holds are always enough
  *
- * Context: any. The result is valid only while an event of the "lock_tracker" PMU is open.
+ * Context: any. The result is valid only while the tracker is on.
  * Return: the number of holds.
  */
 __bpf_kfunc int bpf_lock_tracker_read(void *holds, u32 holds__sz)
@@ -85,10 +95,25 @@ __bpf_kfunc int bpf_lock_tracker_read(void *holds, u32 holds__sz)
 			 holds__sz / sizeof(struct lock_tracker_hold));
 }
 
+/**
+ * bpf_lock_tracker_read_task - the locks that a task holds
+ * @task: any task. Its list is exact only while it is off its CPU.
+ * @holds: as for bpf_lock_tracker_read()
+ * @holds__sz: likewise
+ *
+ * Context: any. The result is valid only while the tracker is on.
+ * Return: the number of holds.
+ */
+__bpf_kfunc int bpf_lock_tracker_read_task(struct task_struct *task, void *holds, u32 holds__sz)
+{
+	return lock_tracker_read_task(task, holds, holds__sz / sizeof(struct lock_tracker_hold));
+}
+
 __bpf_kfunc_end_defs();
 
 BTF_KFUNCS_START(tracker_kfunc_ids)
 BTF_ID_FLAGS(func, bpf_lock_tracker_read)
+BTF_ID_FLAGS(func, bpf_lock_tracker_read_task, KF_TRUSTED_ARGS)
 BTF_KFUNCS_END(tracker_kfunc_ids)
 
 static const struct btf_kfunc_id_set tracker_kfuncs = {

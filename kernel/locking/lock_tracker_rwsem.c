@@ -148,7 +148,7 @@ static void mark_listed_rwsems(struct task_struct *task)
 
 /*
  * Start marking, once acquisitions are tracked. This and the next two functions run under
- * users_mutex, in lock_tracker_pmu.c.
+ * users_mutex, in lock_tracker_onoff.c.
  */
 void rwsem_marks_start(void)
 {

@@ -79,6 +79,14 @@ answer()
 	'perf lock contention'*)
 		shows 'contended +total wait +max wait +avg wait +address +symbol'
 		;;
+	'perf lock blame'*backup)
+		shows 'on mmap_lock \(rwsem, to write\)$' '^ *waiter +db-writer [0-9]+ +/ +vm_mmap_pgoff' \
+			'^ *holder +backup [0-9]+ +/backup, a reader' '^ *throttled by its cgroup [0-9]+%'
+		;;
+	'perf lock snapshot'*)
+		shows '^rtnl-h [0-9]+ +/, asleep$' '^ *holds rtnl_mutex \(mutex\)$' '^ *waiter +rtnl-w' \
+			'^1 of [0-9]+ tasks is blocked'
+		;;
 	'perf lock hold'*containers)
 		shows 'held on CPU +awaited +switched +type +lock' ' ms .* mutex +cgroup_mutex$'
 		;;

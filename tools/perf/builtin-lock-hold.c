@@ -18,7 +18,7 @@
 #include <sys/wait.h>
 
 #include "builtin.h"
-#include "builtin-lock-hold.h"
+#include "builtin-lock.h"
 #include "util/addr_location.h"
 #include "util/data.h"
 #include "util/debug.h"
@@ -86,38 +86,16 @@ struct lock_hold {
 	for (struct choice *choice = (hold)->choices;				\
 	     choice < (hold)->choices + ARRAY_SIZE((hold)->choices); choice++)
 
-/* Is @text one lock term that @choice can have? */
-static int check_term(const struct choice *choice, const char *text, struct filter_error *error)
-{
-	struct lock_term term;
-	int err = lock_term__parse(&term, &text, error);
-
-	if (!err && *text)
-		err = filter_error__set(error, text, "a lock has no parentheses in it");
-	if (!err && choice->types && !term.type.kinds)
-		err = filter_error__set(error, text,
-					"that is no type of lock, such as mutex or rwsem:R; -L takes names");
-	if (!err && term.type.kinds & LOCK_RCU_KINDS)
-		err = filter_error__set(error, text, "RCU is not in the lists; use lock_held()");
-	lock_term__exit(&term);
-	return err;
-}
-
 /* Add the lock or type that is the first @len bytes of @name. */
 static int choose_one(struct choice *choice, const char *name, int len)
 {
-	struct filter_error error;
-	char *term;
-	int err;
+	struct lock_term term;
+	int err = lock_term__parse_item(&term, name, len, choice->types);
 
-	if (asprintf(&term, "lock_held(%.*s)", len, name) < 0)
-		return -ENOMEM;
-	err = check_term(choice, term, &error);
 	if (err)
-		pr_err("'%.*s': %s.\n", len, name, error.message);
-	else
-		err = strbuf_addf(&choice->filter, "%s%s", choice->filter.len ? " || " : "", term);
-	free(term);
+		return err;
+	err = strbuf_addf(&choice->filter, "%s%s", choice->filter.len ? " || " : "", term.text);
+	lock_term__exit(&term);
 	return err;
 }
 
@@ -399,7 +377,7 @@ int cmd_lock_hold(int argc, const char **argv, const struct lock_command *lock)
 	FILE *out;
 
 	argc = parse_options(argc, argv, options, usage, PARSE_OPT_STOP_AT_NON_OPTION);
-	out = *lock->output == stderr ? stdout : *lock->output;
+	out = lock_command__output(lock);
 	data.force = *lock->force;
 	data.path = input_name;
 	if (!input_name)

@@ -30,12 +30,12 @@ TESTS := $(basename $(sort $(filter-out $(helpers),$(wildcard *.c))))
 # functions that it can reach. If those refer to a file that is left out, as a table of
 # operations may, the test or a helper defines what stands in for it.
 tested := $(wildcard $(patsubst %,$(util)/lock/%/*.c,query kernel source report) \
-		     $(util)/lock/run/plan.c $(util)/data-folio/*-summary.c)
+		     $(util)/lock/run/plan.c $(util)/printable.c $(util)/data-folio/*-summary.c)
 tested := $(filter-out $(shell grep -l 'skel\.h"' /dev/null $(tested)),$(tested))
 tested += $(util)/lock/source/hooks-attach.c # on fake-bpf.c, and the skeleton in fake/
-library := $(patsubst %,$(util)/%.c,hashmap levenshtein rblist strlist) \
+library := $(patsubst %,$(util)/%.c,hashmap intlist levenshtein rblist strbuf strlist) \
 	   $(patsubst %,$(tools)/lib/%.c,ctype hweight rbtree str_error_r string vsprintf zalloc \
-					 symbol/kallsyms)
+					 perf/core perf/cpumap symbol/kallsyms)
 grammar := $(out)/util/bpf-filter-flex $(out)/util/bpf-filter-bison
 
 object = $(patsubst $(tools)/%.c,$(out)/obj/%.o,$(abspath $(1)))

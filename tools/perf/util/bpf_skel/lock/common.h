@@ -9,14 +9,11 @@
 #ifndef PERF_BPF_SKEL_LOCK_COMMON_H
 #define PERF_BPF_SKEL_LOCK_COMMON_H
 
-#include <bpf/bpf_core_read.h>
-
-#include "compat.h"
+#include "memory.h"
 #include "results.h"
 #include "sources.h"
 
 const volatile struct lock_bpf_query lock_query;
-const volatile struct lock_layouts lock_layouts;
 const volatile struct lock_source_configs lock_sources;
 
 /* One map for all programs of a perf command. User space creates it, and reads it by mmap(). */
@@ -38,24 +35,6 @@ static __always_inline void set_bits(__u64 *word, __u64 bits)
 {
 	if (bits & ~*word)
 		__sync_fetch_and_or(word, bits);
-}
-
-/* Like READ_ONCE(), and on the left of an assignment like WRITE_ONCE(). */
-#define ONCE(place)	(*(volatile typeof(place) *)&(place))
-
-/*
- * Read kernel memory at any address; what is not mapped reads as 0. The cast makes this a
- * load with an exception handler, for a fraction of bpf_probe_read_kernel()'s cost.
- */
-#define kernel_word(addr)	bpf_core_cast((void *)(addr), struct timespec64)
-#define read_u64(addr)		(*(volatile __u64 *)kernel_word(addr))
-#define read_u32(addr)		(*(volatile __u32 *)kernel_word(addr))
-
-/* The verifier allows no arithmetic on a pointer, but takes its negation for a number. */
-static __always_inline __u64 as_number(__u64 pointer)
-{
-	asm ("%0 = -%0; %0 = -%0" : "+r" (pointer));
-	return pointer;
 }
 
 #endif /* PERF_BPF_SKEL_LOCK_COMMON_H */

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Finds the slab cache and the class (see classes.h) of a lock. These functions only read. They
- * run in a filter, on a lock that the sampled context holds, which keeps the lock's object from
- * being freed.
+ * Finds the slab cache and the class (see classes.h) of a lock. These functions only read, and
+ * run in any context. Somebody must hold the lock or wait for it, which keeps the lock's object
+ * from being freed.
  */
 #ifndef PERF_BPF_SKEL_LOCK_CONTAINER_H
 #define PERF_BPF_SKEL_LOCK_CONTAINER_H
 
-#include "common.h"
+#include "memory.h"
 #include "slab.h"
 
 /* Upper bounds on the zones of a node and on CPUs, in any kernel configuration. */

@@ -6,8 +6,8 @@
 #ifndef PERF_BPF_SKEL_LOCK_WRITE_RECORD_H
 #define PERF_BPF_SKEL_LOCK_WRITE_RECORD_H
 
+#include "name.h"
 #include "output.h"
-#include "record.h"
 #include "sample.h"
 
 /* This filter is for an event of perf record --held-locks. */
@@ -23,22 +23,6 @@ struct {
 static __always_inline struct held_locks_record *get_held_record(void)
 {
 	return lookup_if(write_held_locks, &lock_record, 0);
-}
-
-static __always_inline void name_lock(struct held_lock_record *out, __u64 lock)
-{
-	static const char format[] = "%pS";
-	__u64 cache = lock_cache_of(lock);
-
-	/* For memory that is in no slab, @cache is some other word, and not in kmem_cache. */
-	if (cache && lock_cache_of(cache) == lock_layouts.slabs.kmem_cache) {
-		out->flags |= HELD_LOCK_IN_CACHE;
-		out->offset = lock_offset_in(cache, lock);
-		bpf_probe_read_kernel_str(out->name, sizeof(out->name),
-					  (void *)read_u64(cache + lock_layouts.slabs.name));
-	} else {
-		bpf_snprintf(out->name, sizeof(out->name), format, &lock, sizeof(lock));
-	}
 }
 
 /* Add @lock to this CPU's record. If @untyped, its kind is unknown: @hold only picks a layout. */
@@ -61,7 +45,6 @@ __noinline int held_lock_add(__u32 hold, __u64 lock, int untyped)
 	record->nr++;
 
 	__builtin_memset(out, 0, sizeof(*out));
-	out->addr = lock;
 	out->hold = untyped ? LOCK_NR_HOLDS : hold;
 	out->terms = lock_terms_of(hold, lock);
 	out->flags = (lock_layouts.spinning >> hold & 1) * HELD_LOCK_SPINS;
@@ -69,9 +52,7 @@ __noinline int held_lock_add(__u32 hold, __u64 lock, int untyped)
 		out->flags |= HELD_LOCK_WAITERS_UNKNOWN;
 	else if (lock_has_waiters(hold, lock))
 		out->flags |= HELD_LOCK_AWAITED;
-	out->class = lock_class_of(hold, lock);
-	if (!out->class)
-		name_lock(out, lock);
+	name_lock(out, hold, lock);
 	return 0;
 }
 

@@ -1,22 +1,106 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Sizes, offsets and enumerators from BTF. Each function returns -1 if there is no such thing. */
+/* Sizes, offsets and enumerators from BTF. A lookup returns -1 if there is no such thing. */
+#include <stdlib.h>
 #include <string.h>
 #include <bpf/btf.h>
+#include <linux/compiler.h>
+#include <linux/zalloc.h>
+
+#include "util/hashmap.h"
 
 #include "reader.h"
 
-static int find_type(const struct btf *btf, const char *name)
-{
-	int id = btf__find_by_name_kind(btf, name, BTF_KIND_STRUCT);
+/**
+ * struct lock_btf - a kernel's BTF, with an index, as libbpf would search 130,000 types each time
+ * @types: what libbpf has read
+ * @ids: from the hash of a name to each function, struct, typedef and enum that has such a name
+ */
+struct lock_btf {
+	struct btf *types;
+	struct hashmap ids;
+};
 
-	return id > 0 ? id : btf__find_by_name_kind(btf, name, BTF_KIND_TYPEDEF);
+static size_t hash_as_is(long hash, void *ctx __maybe_unused)
+{
+	return hash;
 }
 
-int lock_btf__size(const struct btf *btf, const char *type)
+static bool same_hash(long left, long right, void *ctx __maybe_unused)
+{
+	return left == right;
+}
+
+/* Return NULL, with errno set, if the file cannot be read. */
+struct lock_btf *lock_btf__open(const char *path)
+{
+	struct lock_btf *btf = zalloc(sizeof(*btf));
+	int err;
+
+	if (!btf)
+		return NULL;
+	hashmap__init(&btf->ids, hash_as_is, same_hash, NULL);
+	btf->types = btf__parse_raw(path);
+	err = !btf->types;
+	for (u32 id = 1; !err && id < btf__type_cnt(btf->types); id++) {
+		const struct btf_type *type = btf__type_by_id(btf->types, id);
+
+		if (type->name_off && (btf_is_func(type) || btf_is_struct(type) ||
+				       btf_is_typedef(type) || btf_is_enum(type))) {
+			const char *name = btf__name_by_offset(btf->types, type->name_off);
+
+			err = hashmap__append(&btf->ids, str_hash(name), (long)id);
+		}
+	}
+	if (!err)
+		return btf;
+	lock_btf__close(btf);
+	return NULL;
+}
+
+void lock_btf__close(struct lock_btf *btf)
+{
+	if (!btf)
+		return;
+	hashmap__clear(&btf->ids);
+	btf__free(btf->types);
+	free(btf);
+}
+
+/* The first type of that name and kind. */
+static int find(const struct lock_btf *btf, const char *name, int kind)
+{
+	const struct hashmap *ids = &btf->ids;
+	long hash = str_hash(name);
+	struct hashmap_entry *entry;
+	int first = -1;
+
+	hashmap__for_each_key_entry(ids, entry, hash) {
+		const struct btf_type *type = btf__type_by_id(btf->types, entry->value);
+
+		if (btf_kind(type) == kind && (first < 0 || entry->value < first) &&
+		    !strcmp(btf__name_by_offset(btf->types, type->name_off), name))
+			first = entry->value;
+	}
+	return first;
+}
+
+static int find_type(const struct lock_btf *btf, const char *name)
+{
+	int id = find(btf, name, BTF_KIND_STRUCT);
+
+	return id > 0 ? id : find(btf, name, BTF_KIND_TYPEDEF);
+}
+
+bool lock_btf__has_function(const struct lock_btf *btf, const char *name)
+{
+	return find(btf, name, BTF_KIND_FUNC) > 0;
+}
+
+int lock_btf__size(const struct lock_btf *btf, const char *type)
 {
 	int id = find_type(btf, type);
 
-	return id > 0 ? btf__resolve_size(btf, id) : -1;
+	return id > 0 ? btf__resolve_size(btf->types, id) : -1;
 }
 
 /* The offset of "a.b.c" in type @id. This looks into anonymous members too. */
@@ -45,19 +129,21 @@ static int member_offset(const struct btf *btf, int id, const char *path)
 	return -1;
 }
 
-int lock_btf__offset(const struct btf *btf, const char *type, const char *path)
+int lock_btf__offset(const struct lock_btf *btf, const char *type, const char *path)
 {
-	return member_offset(btf, find_type(btf, type), path);
+	return member_offset(btf->types, find_type(btf, type), path);
 }
 
-int lock_btf__enum(const struct btf *btf, const char *type, const char *enumerator)
+int lock_btf__enum(const struct lock_btf *btf, const char *type, const char *enumerator)
 {
-	int id = btf__find_by_name_kind(btf, type, BTF_KIND_ENUM);
-	const struct btf_type *found = id > 0 ? btf__type_by_id(btf, id) : NULL;
+	int id = find(btf, type, BTF_KIND_ENUM);
+	const struct btf_type *found = id > 0 ? btf__type_by_id(btf->types, id) : NULL;
 
 	for (int i = 0; found && i < btf_vlen(found); i++) {
-		if (!strcmp(btf__name_by_offset(btf, btf_enum(found)[i].name_off), enumerator))
-			return btf_enum(found)[i].val;
+		const struct btf_enum *value = btf_enum(found) + i;
+
+		if (!strcmp(btf__name_by_offset(btf->types, value->name_off), enumerator))
+			return value->val;
 	}
 	return -1;
 }

@@ -124,3 +124,18 @@ bool lock_compat__syscall_filters_fail_open(void)
 	/* Any other error leaves the question open, so assume the worse. */
 	return program != -EINVAL;
 }
+
+/*
+ * Return the per-CPU address of x86's preempt count, or 0, and set *@interrupt_mask to its bits
+ * that are set in a handler of an NMI, an interrupt or a softirq. 6.12 has the count in pcpu_hot.
+ * 7.3 counts the disabling of interrupts in it, and has the bits of the handlers above that.
+ */
+u64 lock_compat__preempt_count(struct lock_kernel *kernel, u32 *interrupt_mask)
+{
+	int offset = lock_kernel__offset(kernel, "pcpu_hot", "preempt_count");
+	u64 count = lock_symbols__variable(kernel, offset < 0 ? "__preempt_count" : "pcpu_hot");
+
+	*interrupt_mask = lock_symbols__variable(kernel, "local_interrupt_disable_state") ?
+			  0x1f000100 : 0x00ff0100;
+	return count ? count + max(offset, 0) : 0;
+}

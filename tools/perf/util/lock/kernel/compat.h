@@ -4,6 +4,7 @@
 #define PERF_LOCK_KERNEL_COMPAT_H
 
 #include <stdbool.h>
+#include <linux/types.h>
 
 struct lock_kernel;
 
@@ -19,5 +20,6 @@ int lock_compat__compound_info(const struct lock_kernel *kernel);
 bool lock_compat__wants_kprobes(struct lock_kernel *kernel);
 bool lock_compat__fprobe_may_use_rcu(const struct lock_kernel *kernel);
 bool lock_compat__syscall_filters_fail_open(void);
+u64 lock_compat__preempt_count(struct lock_kernel *kernel, u32 *interrupt_mask);
 
 #endif /* PERF_LOCK_KERNEL_COMPAT_H */

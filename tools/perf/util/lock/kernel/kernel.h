@@ -33,6 +33,7 @@ static inline bool is_kernel_address(u64 addr)
  * @pmi_rcu_depth: the RCU read sections that the handler of a PMU's interrupt is in
  * @find_caller: searches the code from @start to @end for a call of a lock function on @lock.
  *		 Returns the lock's kind as a bit and sets *@site, or returns 0. May be NULL.
+ * @find_callee: the function that the call before @return_address goes to, or 0. May be NULL.
  */
 struct lock_arch {
 	const char *machine;
@@ -40,6 +41,7 @@ struct lock_arch {
 	u64 vmemmap;
 	int pmi_rcu_depth;
 	u32 (*find_caller)(struct lock_kernel *kernel, u64 lock, u64 start, u64 end, u64 *site);
+	u64 (*find_callee)(struct lock_kernel *kernel, u64 return_address);
 };
 
 /**
@@ -178,6 +180,7 @@ bool lock_slabs__find(struct lock_kernel *kernel);
 int lock_slabs__unknown(struct lock_kernel *kernel, const char *who, const char *task);
 bool lock_cache__exists(struct lock_kernel *kernel, const char *name);
 int lock_cache__find(struct lock_kernel *kernel, const char *who, const char *name, u64 *cache);
+char *lock_cache__own_name(struct lock_kernel *kernel, u64 cache);
 bool lock_class__find(struct lock_kernel *kernel, enum lock_class_id id);
 u32 lock_class__kinds(const struct lock_kernel *kernel, enum lock_class_id id);
 

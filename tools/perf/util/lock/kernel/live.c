@@ -8,13 +8,11 @@
 #include <unistd.h>
 #include <api/fs/fs.h>
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
 #include <symbol/kallsyms.h>
 
 #include "util/debug.h"
-#include "util/hashmap.h"
 #include "util/bpf_skel/lock/layout.h"
 #include "util/bpf_skel/lock_read_memory.skel.h"
 #include "util/lock/query/words.h"
@@ -31,14 +29,12 @@
  * struct live_reader - what is open while the running kernel is asked
  * @reader: its operations
  * @btf: of vmlinux
- * @functions: the names of the functions in @btf, as there are some 60,000 to search
  * @skel: reads memory; NULL until that is first needed
  * @chunk: for live_search()
  */
 struct live_reader {
 	struct lock_reader reader;
-	struct btf *btf;
-	struct hashmap functions;
+	struct lock_btf *btf;
 	struct lock_read_memory_bpf *skel;
 	char chunk[SEARCH_CHUNK];
 };
@@ -74,7 +70,7 @@ static int live_fact(struct lock_reader *reader, enum lock_fact fact, const char
 	case LOCK_FACT_ENUM:
 		return lock_btf__enum(live->btf, name, member);
 	case LOCK_FACT_FUNCTION:
-		return hashmap__find(&live->functions, name, NULL) ? 1 : -1;
+		return lock_btf__has_function(live->btf, name) ? 1 : -1;
 	case LOCK_FACT_SYSFS:
 		return sysfs__read_int(name, &value) ? -1 : value;
 	case LOCK_FACT_SYSCTL:
@@ -171,38 +167,34 @@ static u64 live_search(struct lock_reader *reader, u64 start, u64 end, const voi
 	return 0;
 }
 
+static int live_name(struct lock_reader *reader, u64 addr, char *buf, size_t size)
+{
+	struct live_reader *live = live_of(reader);
+	int err = live->skel ? 0 : load_program(live);
+	const char *name;
+
+	LIBBPF_OPTS(bpf_test_run_opts, run);
+
+	if (err)
+		return err;
+	live->skel->bss->read_addr = addr;
+	name = live->skel->bss->read_data;
+	if (bpf_prog_test_run_opts(bpf_program__fd(live->skel->progs.lock_name_address), &run))
+		return -errno;
+	/* What is in no symbol is printed as a number. */
+	if (run.retval || !strncmp(name, "0x", 2))
+		return -ENOENT;
+	scnprintf(buf, size, "%.*s", (int)strcspn(name, " "), name);
+	return 0;
+}
+
 static void live_close(struct lock_reader *reader)
 {
 	struct live_reader *live = live_of(reader);
 
 	lock_read_memory_bpf__destroy(live->skel);
-	hashmap__clear(&live->functions);
-	btf__free(live->btf);
+	lock_btf__close(live->btf);
 	free(live);
-}
-
-static size_t hash_name(long key, void *ctx __maybe_unused)
-{
-	return str_hash((const char *)key);
-}
-
-static bool same_name(long left, long right, void *ctx __maybe_unused)
-{
-	return !strcmp((const char *)left, (const char *)right);
-}
-
-static int index_functions(struct live_reader *live)
-{
-	int err = 0;
-
-	for (u32 id = 1; !err && id < btf__type_cnt(live->btf); id++) {
-		const struct btf_type *type = btf__type_by_id(live->btf, id);
-		const char *name = btf__name_by_offset(live->btf, type->name_off);
-
-		if (btf_is_func(type))
-			err = hashmap__append(&live->functions, name, 0);
-	}
-	return err;
 }
 
 /* Return the reader, or report an error about @who and return NULL. */
@@ -221,13 +213,13 @@ struct lock_reader *lock_reader__open_live(const char *who)
 		.slab_aliases = live_slab_aliases,
 		.read = live_read,
 		.search = live_search,
+		.name = live_name,
 		.close = live_close,
 	};
-	hashmap__init(&live->functions, hash_name, same_name, NULL);
 
 	scnprintf(path, sizeof(path), "%s/kernel/btf/vmlinux", sysfs__mountpoint() ?: "/sys");
-	live->btf = btf__parse_raw(path);
-	if (live->btf && !index_functions(live))
+	live->btf = lock_btf__open(path);
+	if (live->btf)
 		return &live->reader;
 	lock__error(who, "cannot read the kernel's BTF from %s: %m.\n"
 		    "Boot a kernel that has CONFIG_DEBUG_INFO_BTF=y.", path);

@@ -197,3 +197,12 @@ int lock_cache__find(struct lock_kernel *kernel, const char *who, const char *na
 			   "  Boot with slab_nomerge to keep them apart.\n", who, aliases.others);
 	return 0;
 }
+
+/* The name that the locks in @cache are shown by, of those that it has if it is merged. Free it. */
+char *lock_cache__own_name(struct lock_kernel *kernel, u64 cache)
+{
+	char name[MAX_NAME];
+
+	read_name(kernel, cache + kernel->layouts.slabs.name, name);
+	return strdup(name);
+}

@@ -85,6 +85,14 @@ static u32 x86_find_caller(struct lock_kernel *kernel, u64 lock, u64 start, u64 
 	return found;
 }
 
+/* A direct call is one byte, and then the distance from its end in four bytes. */
+static u64 x86_find_callee(struct lock_kernel *kernel, u64 return_address)
+{
+	u64 call = lock_kernel__read(kernel, return_address - 5, 5);
+
+	return (u8)call == CALL_REL32 ? return_address + (s32)(call >> 8) : 0;
+}
+
 const struct lock_arch lock_arch_x86 = {
 	.machine	= "x86_64",
 	/* Without CONFIG_DYNAMIC_MEMORY_LAYOUT. */
@@ -93,4 +101,5 @@ const struct lock_arch lock_arch_x86 = {
 	/* The interrupt is an NMI, and nmi_handle() calls rcu_read_lock(). */
 	.pmi_rcu_depth	= 1,
 	.find_caller	= x86_find_caller,
+	.find_callee	= x86_find_callee,
 };

@@ -233,6 +233,36 @@ int lock_term__parse(struct lock_term *term, const char **text, struct filter_er
 	return term->text ? 0 : filter_error__set(error, start, "out of memory");
 }
 
+/*
+ * Parse the first @len bytes of @item, which is from the list of a perf lock command's -L, or with
+ * @types its -Y, as a lock_held() term. Return 0, or an error that has been reported.
+ */
+int lock_term__parse_item(struct lock_term *term, const char *item, int len, bool types)
+{
+	struct filter_error error;
+	const char *rest;
+	char *text;
+	int err;
+
+	if (asprintf(&text, "lock_held(%.*s)", len, item) < 0)
+		return -ENOMEM;
+	rest = text;
+	err = lock_term__parse(term, &rest, &error);
+	if (!err && *rest)
+		err = filter_error__set(&error, rest, "a lock has no parentheses in it");
+	if (!err && types && !term->type.kinds)
+		err = filter_error__set(&error, rest,
+					"that is no type of lock, such as mutex or rwsem:R; -L takes names");
+	if (!err && term->type.kinds & LOCK_RCU_KINDS)
+		err = filter_error__set(&error, rest, "RCU is not in the lists; use lock_held()");
+	if (err) {
+		pr_err("'%.*s': %s.\n", len, item, error.message);
+		lock_term__exit(term);
+	}
+	free(text);
+	return err;
+}
+
 void lock_term__exit(struct lock_term *term)
 {
 	zfree(&term->text);

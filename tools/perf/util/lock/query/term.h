@@ -56,6 +56,7 @@ int filter_error__set(struct filter_error *error, const char *at, const char *fm
 
 bool lock_term__starts(const char *text);
 int lock_term__parse(struct lock_term *term, const char **text, struct filter_error *error);
+int lock_term__parse_item(struct lock_term *term, const char *item, int len, bool types);
 void lock_term__exit(struct lock_term *term);
 
 int lock_query__add(struct lock_query *query, struct lock_term *term);

@@ -47,6 +47,9 @@ struct held_locks {
 /* What is shown for a sample whose list was lost. */
 #define HELD_LOCKS_UNKNOWN	"[unknown]"
 
+#define HELD_LOCK_FULL_NAME_SIZE	(HELD_LOCK_NAME_SIZE + 16)
+
+void held_lock__name(const struct held_lock_record *record, char name[HELD_LOCK_FULL_NAME_SIZE]);
 int held_lock__decode(struct held_lock *lock, const struct held_lock_record *record, bool rt,
 		      struct strlist *names);
 int held_locks__fprintf(const struct held_locks *list, FILE *out);

@@ -54,6 +54,28 @@ static void trim_symbol(char *name)
 		*offset = '\0';
 }
 
+/* Set @name to that of @record. It is spelt much as in a filter, and nothing in it ends a field. */
+void held_lock__name(const struct held_lock_record *record, char name[HELD_LOCK_FULL_NAME_SIZE])
+{
+	const size_t size = HELD_LOCK_FULL_NAME_SIZE;
+	int len = strnlen(record->name, sizeof(record->name));
+
+	if (record->class && record->class < LOCK_NR_CLASSES) {
+		scnprintf(name, size, "%s", lock_classes[record->class].name);
+	} else if (record->flags & HELD_LOCK_IN_CACHE) {
+		scnprintf(name, size, "&%.*s+0x%x", len, record->name, record->offset);
+	} else if (len) {
+		scnprintf(name, size, "%.*s", len, record->name);
+		trim_symbol(name);
+	} else {
+		scnprintf(name, size, "%#llx", (unsigned long long)record->addr);
+	}
+	for (char *c = name; *c; c++) {
+		if (!isgraph(*c) || !isascii(*c) || strchr(",;", *c))
+			*c = '_';
+	}
+}
+
 /**
  * held_lock__decode - name one lock of a recorded list
  * @lock: filled in
@@ -61,31 +83,15 @@ static void trim_symbol(char *name)
  * @rt: it was recorded on PREEMPT_RT
  * @names: keeps the strings that @lock points to
  *
- * The name is spelt much as in a filter, and has no character that would end a field.
- *
  * Return: 0 or -ENOMEM.
  */
 int held_lock__decode(struct held_lock *lock, const struct held_lock_record *record, bool rt,
 		      struct strlist *names)
 {
-	int len = strnlen(record->name, sizeof(record->name)), hold = record->hold;
-	char name[HELD_LOCK_NAME_SIZE + 16];
+	char name[HELD_LOCK_FULL_NAME_SIZE];
+	int hold = record->hold;
 
-	if (record->class && record->class < LOCK_NR_CLASSES) {
-		scnprintf(name, sizeof(name), "%s", lock_classes[record->class].name);
-	} else if (record->flags & HELD_LOCK_IN_CACHE) {
-		scnprintf(name, sizeof(name), "&%.*s+0x%x", len, record->name, record->offset);
-	} else if (len) {
-		scnprintf(name, sizeof(name), "%.*s", len, record->name);
-		trim_symbol(name);
-	} else {
-		scnprintf(name, sizeof(name), "%#llx", (unsigned long long)record->addr);
-	}
-	for (char *c = name; *c; c++) {
-		if (!isgraph(*c) || !isascii(*c) || strchr(",;", *c))
-			*c = '_';
-	}
-
+	held_lock__name(record, name);
 	/* Without PREEMPT_RT most raw spinlocks are a spinlock_t, and none can be told apart. */
 	if (hold == LOCK_RAW_SPINLOCK && !rt)
 		hold = LOCK_RT_SPINLOCK;

@@ -161,6 +161,19 @@ static int choose_sources(struct lock_sources *sources, struct lock_kernel *kern
 	return 0;
 }
 
+/*
+ * Look the locks of @term up, for a caller that needs no source. Set the address, class or cache
+ * of @out. Return 0, or a reported error.
+ */
+int lock_plan__find_locks(struct lock_kernel *kernel, const struct lock_term *term,
+			  struct lock_bpf_term *out)
+{
+	struct lock_term here = on_this_kernel(kernel, *term);
+	u32 kinds;
+
+	return find_locks(kernel, &here, out, &kinds);
+}
+
 static int plan_term(struct lock_plan *plan, struct lock_sources *sources,
 		     struct lock_kernel *kernel, const struct lock_term *term, int number)
 {

@@ -34,7 +34,7 @@ struct lock_run *lock_run__new(void)
 	return run;
 }
 
-static bool is_privileged(void)
+bool lock_run__is_privileged(void)
 {
 	bool root;
 
@@ -76,7 +76,7 @@ int lock_run__start_sources(struct lock_run *run)
 	run->arch = lock_arch__find(uts.machine, who);
 	if (!run->arch)
 		return -EINVAL;
-	if (!is_privileged())
+	if (!lock_run__is_privileged())
 		return lock__error(who,
 				   "lock terms need root, or CAP_BPF and CAP_PERFMON.\n"
 				   "The filter that --setup-filter pins cannot serve them.");

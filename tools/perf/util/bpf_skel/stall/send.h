@@ -1,0 +1,230 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Sends records to user space, which happens only for a stall. These functions run in any
+ * context but NMI. They take no lock and wake nobody: user space polls the ring.
+ */
+#ifndef PERF_BPF_SKEL_STALL_SEND_H
+#define PERF_BPF_SKEL_STALL_SEND_H
+
+#include "../lock/name.h"
+#include "clocks.h"
+
+#define NO_ROOM		(~0ULL)
+#define RESERVE_TRIES	32
+#define MAX_ANCESTORS	64
+
+extern struct task_struct *bpf_task_from_pid(__s32 pid) __ksym;
+extern void bpf_task_release(struct task_struct *task) __ksym;
+
+/* Take @size bytes of the ring, and return their position. */
+__noinline __u64 ring_reserve(__u64 size)
+{
+	struct stall_ring *out = element(&ring, 0);
+
+	for (int i = 0; out && i < RESERVE_TRIES; i++) {
+		__u64 head = ONCE(out->head);
+
+		if (head + size - ONCE(out->tail) > STALL_RING_SIZE)
+			break;
+		if (__sync_val_compare_and_swap(&out->head, head, head + size) == head)
+			return head;
+	}
+	count_loss(LOSS_RECORDS);
+	return NO_ROOM;
+}
+
+/* Return room for a record, which must then be passed to finish_record(); or NULL. */
+static __always_inline void *start_record(enum stall_record_type type, __u64 size, __u64 *position)
+{
+	struct stall_ring *out = element(&ring, 0);
+	struct stall_ring_header *header;
+
+	if (!out)
+		return NULL;
+	*position = ring_reserve(sizeof(*header) + size);
+	if (*position == NO_ROOM)
+		return NULL;
+	header = (void *)out->data + (*position & (STALL_RING_SIZE - sizeof(__u64)));
+	header->size = sizeof(*header) + size;
+	header->type = type;
+	return header + 1;
+}
+
+/* The exchange is a full barrier. It pairs with the load-acquire in source/waits.c. */
+static __always_inline void finish_record(void *record, __u64 position)
+{
+	__sync_lock_test_and_set(&((struct stall_ring_header *)record - 1)->stamp, position + 1);
+}
+
+/* Send the history of the task that @who describes, unless user space has it as far as @until. */
+__noinline int send_history(struct stall_task_record *who, __u64 until)
+{
+	struct stall_history_record *record;
+	struct task_slot *slot;
+	__u64 position, now;
+
+	if (!who || task_at(who->address)->start_time != who->start_time)
+		return 0;
+	slot = slot_of(who->address, !(task_at(who->address)->__state & TASK_DEAD));
+	if (!slot || slot->history_sent >= until)
+		return 0;
+	record = start_record(STALL_RECORD_HISTORY, sizeof(*record), &position);
+	if (!record)
+		return 0;
+	record->task = *who;
+	bpf_probe_read_kernel(&record->history, sizeof(record->history), &slot->history);
+	now = bpf_ktime_get_ns();
+	slot->history_sent = now;
+	time_since_switch(&record->history.clocks, slot, who->address, now,
+			  (struct stall_times *)record->now.ns);
+	record->now.start = record->history.clocks.since;
+	record->now.frames.kernel[0] = 0;
+	__builtin_memcpy(record->now.frames.user, slot->user_frames, sizeof(slot->user_frames));
+	find_rival(&record->now, slot, who->address);
+	finish_record(record, position);
+	return 0;
+}
+
+/*
+ * Finish the record @turn, or make it empty unless it is @valid. If the turn is long enough for
+ * that to tell more, send the history of its task too.
+ */
+static __always_inline void finish_turn(struct stall_turn_record *turn, __u64 position, bool valid)
+{
+	if (!valid)
+		turn->start = turn->end = turn->key = 0;
+	if (turn->task.address && (turn->end - turn->start) >> config.unit_shift)
+		send_history(&turn->task, turn->end);
+	finish_record(turn, position);
+}
+
+/* Send the turns that have ended in @queue, and have not been sent. */
+__noinline int send_ended_turns(struct queue_slot *queue)
+{
+	struct stall_turn_record *turn;
+	__u64 position;
+
+	for (int i = 0; queue && i < QUEUE_TURNS; i++) {
+		__u64 sent = ONCE(queue->nr_sent), nr = ONCE(queue->nr_turns);
+		/* The oldest entry may be being overwritten. */
+		__u64 next = nr - sent < QUEUE_TURNS ? sent : nr - QUEUE_TURNS + 1;
+
+		if (sent >= nr)
+			break;
+		if (__sync_val_compare_and_swap(&queue->nr_sent, sent, next + 1) != sent)
+			continue;
+		turn = start_record(STALL_RECORD_TURN, sizeof(*turn), &position);
+		if (!turn)
+			break;
+		*turn = queue->turns[next % QUEUE_TURNS];
+		finish_turn(turn, position, ONCE(queue->nr_turns) - next < QUEUE_TURNS);
+	}
+	return 0;
+}
+
+/*
+ * Set @frames to where @task is now, or to nothing if it is on a CPU. The reference that this takes
+ * can be the last, which queues an RCU callback, so do not call it from the scheduler.
+ */
+__noinline int read_frames(struct stall_frames *frames, __u64 task)
+{
+	struct task_slot *slot = slot_of(task, false);
+	struct task_struct *found;
+
+	if (!frames)
+		return 0;
+	frames->kernel[0] = 0;
+	/* A read from NULL fills in zeros. */
+	bpf_probe_read_kernel(frames->user, sizeof(frames->user), slot ? slot->user_frames : NULL);
+	found = bpf_task_from_pid(task_at(task)->pid);
+	if (!found)
+		return 0;
+	if (as_number((__u64)found) == task && !task_at(task)->on_cpu)
+		bpf_get_task_stack(found, frames->kernel, sizeof(frames->kernel), 0);
+	bpf_task_release(found);
+	return 0;
+}
+
+/* Send where @task is now, unless that has been sent since @until. Contexts: see read_frames(). */
+__noinline int send_stack(__u64 task, __u64 until)
+{
+	struct task_slot *slot = slot_of(task, false);
+	struct stall_stack_record *record;
+	__u64 position;
+
+	if (!task || (slot && slot->stack_sent >= until))
+		return 0;
+	record = start_record(STALL_RECORD_STACK, sizeof(*record), &position);
+	if (!record)
+		return 0;
+	describe_task(&record->task, task);
+	read_frames(&record->frames, task);
+	record->time = bpf_ktime_get_ns();
+	record->since = slot ? slot->history.clocks.since : 0;
+	if (slot)
+		slot->stack_sent = record->time;
+	finish_record(record, position);
+	return 0;
+}
+
+__noinline int descends_from_perf(__u64 address)
+{
+	struct task_struct___stall *task = task_at(address);
+
+	for (int i = 0; i < MAX_ANCESTORS && task->tgid; i++) {
+		task = task->real_parent;
+		if (task->tgid == own_tgid)
+			return true;
+	}
+	return false;
+}
+
+__noinline int name_one_lock(struct held_lock_record *out, __u32 hold, __u64 lock)
+{
+	if (!out)
+		return 0;
+	__builtin_memset(out, 0, sizeof(*out));
+	name_lock(out, hold, lock);
+	return 0;
+}
+
+/* Fill in all of @record but its frames, for a @wait of @task that is cut off at @end. */
+__noinline int describe_wait(struct stall_wait_record *record, struct open_wait *wait, __u64 task,
+			     __u64 end)
+{
+	struct task_slot *slot = slot_of(task, false);
+	__u32 kind = LOCK_RWSEM;
+
+	if (!record || !wait)
+		return 0;
+	describe_task(&record->task, task);
+	record->key = wait->key;
+	record->start = wait->start;
+	record->end = record->woken = record->ran = end;
+	record->throttled = 0;
+	record->queue = wait->queue;
+	record->flags = wait->flags | (descends_from_perf(task) ? WAIT_IN_COMMAND : 0);
+	record->cpu = wait->cpu;
+	if (slot && slot->history.clocks.running && slot->history.clocks.woken > wait->start &&
+	    slot->history.clocks.woken < slot->history.clocks.since &&
+	    slot->history.clocks.since <= end) {
+		record->woken = slot->history.clocks.woken;
+		record->ran = slot->history.clocks.since;
+		record->throttled = slot->last_throttled;
+	}
+
+	/* The kind matters only to tell a class, and each class is a spinlock or an rwsem. */
+	if (wait->queue == QUEUE_SPINLOCK)
+		kind = LOCK_RAW_SPINLOCK;
+	else if (wait->queue == QUEUE_RT_MUTEX)
+		kind = LOCK_RT_SPINLOCK;
+	name_one_lock(&record->lock, kind, wait->uaddr ?: wait->lock);
+	if (wait->queue == QUEUE_RT_MUTEX && lock_layouts.rt)
+		name_one_lock(&record->outer, LOCK_RWSEM,
+			      wait->lock - config.layout.rwbase_rt_mutex);
+	else
+		record->outer.addr = 0;
+	return 0;
+}
+
+#endif /* PERF_BPF_SKEL_STALL_SEND_H */
