@@ -15,6 +15,7 @@
 
 #include "util/debug.h"
 #include "util/intlist.h"
+#include "util/lock/kernel/number-map.h"
 #include "util/lock/report/stall-join.h"
 #include "util/lock/report/stall-snapshot.h"
 #include "util/lock/run/plan.h"
@@ -172,16 +173,6 @@ struct ending {
 	struct hashmap blocked;
 };
 
-static size_t hash_id(long id, void *ctx __maybe_unused)
-{
-	return id;
-}
-
-static bool same_id(long left, long right, void *ctx __maybe_unused)
-{
-	return left == right;
-}
-
 /* The snapshot may know of readers, or have a hint, where the turns of the lock have no holder. */
 static int add_with_snapshot(void *arg, struct stall *stall)
 {
@@ -209,7 +200,7 @@ static int pass_on_last(struct live *live, const struct lock_snapshot *snapshot,
 	struct ending ending = { .live = live };
 	int err = stall_graph__init(&ending.graph, snapshot, &live->machine.namer);
 
-	hashmap__init(&ending.blocked, hash_id, same_id, NULL);
+	number_map__init(&ending.blocked);
 	for_each_snapshot_task(task, snapshot) {
 		if (!err && snapshot_task__is_blocked(task))
 			err = hashmap__append(&ending.blocked,

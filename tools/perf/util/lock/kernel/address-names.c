@@ -9,20 +9,11 @@
 #include <linux/kernel.h>
 #include <symbol/kallsyms.h>
 
+#include "number-map.h"
 #include "stalls.h"
 
 /* More cgroups than this are not remembered. */
 #define MAX_CGROUPS	4096
-
-static size_t hash_number(long key, void *ctx __maybe_unused)
-{
-	return key;
-}
-
-static bool same_number(long left, long right, void *ctx __maybe_unused)
-{
-	return left == right;
-}
 
 void address_names__init(struct address_names *names, struct lock_kernel *kernel)
 {
@@ -32,8 +23,8 @@ void address_names__init(struct address_names *names, struct lock_kernel *kernel
 	names->at.name = lock_kernel__offset(kernel, "kernfs_node", "name");
 	names->at.id = lock_kernel__offset(kernel, "kernfs_node", "id");
 	names->at.count = lock_kernel__offset(kernel, "kernfs_node", "count");
-	hashmap__init(&names->functions, hash_number, same_number, NULL);
-	hashmap__init(&names->cgroups, hash_number, same_number, NULL);
+	number_map__init(&names->functions);
+	number_map__init(&names->cgroups);
 }
 
 /* Keep a copy of @name, which may be NULL, in @map. Return the copy, or NULL. */

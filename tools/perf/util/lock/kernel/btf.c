@@ -3,11 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <bpf/btf.h>
-#include <linux/compiler.h>
 #include <linux/zalloc.h>
 
-#include "util/hashmap.h"
-
+#include "number-map.h"
 #include "reader.h"
 
 /**
@@ -20,16 +18,6 @@ struct lock_btf {
 	struct hashmap ids;
 };
 
-static size_t hash_as_is(long hash, void *ctx __maybe_unused)
-{
-	return hash;
-}
-
-static bool same_hash(long left, long right, void *ctx __maybe_unused)
-{
-	return left == right;
-}
-
 /* Return NULL, with errno set, if the file cannot be read. */
 struct lock_btf *lock_btf__open(const char *path)
 {
@@ -38,7 +26,7 @@ struct lock_btf *lock_btf__open(const char *path)
 
 	if (!btf)
 		return NULL;
-	hashmap__init(&btf->ids, hash_as_is, same_hash, NULL);
+	number_map__init(&btf->ids);
 	btf->types = btf__parse_raw(path);
 	err = !btf->types;
 	for (u32 id = 1; !err && id < btf__type_cnt(btf->types); id++) {

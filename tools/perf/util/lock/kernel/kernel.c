@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The simple questions to a kernel, which wrap the calls of its reader (see reader.h). */
+#include <stdio.h>
+#include <stdlib.h>
+#include <api/fs/fs.h>
+
 #include "kernel.h"
 
 const struct lock_function lock_functions[] = {
@@ -50,4 +54,19 @@ struct lock_kinds_name lock_kernel__kinds_name(const struct lock_kernel *kernel,
 	if (kinds & raw && (!kernel->layouts.rt || kinds & spinlock))
 		kinds = (kinds & ~raw) | spinlock;
 	return lock_kinds__name(kinds);
+}
+
+/* The threads of the running kernel, or 0 if that is not known. */
+u32 lock_kernel__count_threads(void)
+{
+	char *text;
+	size_t size;
+	u32 threads;
+
+	if (procfs__read_str("loadavg", &text, &size))
+		return 0;
+	if (sscanf(text, "%*s %*s %*s %*u/%u", &threads) != 1)
+		threads = 0;
+	free(text);
+	return threads;
 }

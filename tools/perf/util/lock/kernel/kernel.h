@@ -122,6 +122,7 @@ int lock_kernel__offset(const struct lock_kernel *kernel, const char *type, cons
 bool lock_kernel__has_function(const struct lock_kernel *kernel, const char *name);
 u64 lock_kernel__read(const struct lock_kernel *kernel, u64 addr, size_t size);
 struct lock_kinds_name lock_kernel__kinds_name(const struct lock_kernel *kernel, u32 kinds);
+u32 lock_kernel__count_threads(void);
 
 /* arch.c, and a file for each architecture that needs one */
 

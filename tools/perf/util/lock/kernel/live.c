@@ -17,6 +17,7 @@
 #include "util/bpf_skel/lock_read_memory.skel.h"
 #include "util/lock/query/words.h"
 
+#include "quiet-libbpf.h"
 #include "reader.h"
 
 #ifdef __x86_64__
@@ -109,13 +110,10 @@ static void live_slab_aliases(struct lock_reader *reader __maybe_unused, lock_sl
 	closedir(dir);
 }
 
-/* The caller explains a failure, so the verifier's log is shown only with -v. */
 static int load_program(struct live_reader *live)
 {
-	libbpf_print_fn_t print = libbpf_set_print(NULL);
+	libbpf_print_fn_t print = quiet_libbpf();
 
-	if (verbose > 0)
-		libbpf_set_print(print);
 	live->skel = lock_read_memory_bpf__open_and_load();
 	libbpf_set_print(print);
 	return live->skel ? 0 : -errno;

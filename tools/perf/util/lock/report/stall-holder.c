@@ -144,7 +144,7 @@ static void count_functions(struct stall_holder *holder, const struct stall_make
 			name = namer->function(namer, samples[i].ip);
 		else if (maker->stack_flags & STACK_WITH_USER)
 			name = namer->user_function(namer, holder->task.pid, samples[i].ip);
-		names[nr_names] = name ?: "[unknown]";
+		names[nr_names] = name ?: UNKNOWN_FUNCTION;
 		for (n = 0; strcmp(names[n], names[nr_names]); n++)
 			;
 		nr_names += n == nr_names;

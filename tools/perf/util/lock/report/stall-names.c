@@ -8,7 +8,6 @@
 #include "list.h"
 #include "stall-names.h"
 
-#define UNKNOWN_FUNCTION	"[unknown]"
 #define KERNEL_FRAMES_OF_USER	2
 
 /* A task_struct's address can be reused, but not by a task that starts in the same nanosecond. */

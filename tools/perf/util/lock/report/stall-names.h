@@ -10,6 +10,8 @@
 
 #include "stall.h"
 
+#define UNKNOWN_FUNCTION	"[unknown]"
+
 /**
  * struct stall_namer - names addresses. Each function returns NULL for one that it does not know.
  * @function: a function of the kernel

@@ -61,18 +61,22 @@ void stall_printer__stack(const struct stall_printer *printer, const struct stal
 	}
 }
 
+/* ", to read" or ", to write", for a kind of lock that has readers. */
+void stall_printer__mode(const struct stall_printer *printer, const struct stall_lock *lock)
+{
+	if ((u64)lock->kind < LOCK_NR_KINDS && lock_kinds_with(KIND_READERS) >> lock->kind & 1)
+		fputs(lock->mode == LOCK_MODE_READ ? ", to read" : ", to write", printer->out);
+}
+
 /* Such as "mmap_lock (rwsem, to write)". */
 void stall_printer__lock(const struct stall_printer *printer, const struct stall_lock *lock,
 			 bool with_mode)
 {
-	bool has_readers = (u64)lock->kind < LOCK_NR_KINDS &&
-			   lock_kinds_with(KIND_READERS) >> lock->kind & 1;
-
 	stall_printer__name(printer, lock->name);
 	fputs(" (", printer->out);
 	stall_printer__name(printer, lock->type ?: "of unknown type");
-	if (with_mode && has_readers)
-		fputs(lock->mode == LOCK_MODE_READ ? ", to read" : ", to write", printer->out);
+	if (with_mode)
+		stall_printer__mode(printer, lock);
 	fputc(')', printer->out);
 }
 

@@ -17,6 +17,7 @@ void stall_printer__time(const struct stall_printer *printer, s64 ns);
 void stall_printer__task(const struct stall_printer *printer, const struct stall_task *task);
 void stall_printer__stack(const struct stall_printer *printer, const struct stall_stack *stack,
 			  int max);
+void stall_printer__mode(const struct stall_printer *printer, const struct stall_lock *lock);
 void stall_printer__lock(const struct stall_printer *printer, const struct stall_lock *lock,
 			 bool with_mode);
 void stall_printer__name(const struct stall_printer *printer, const char *name);

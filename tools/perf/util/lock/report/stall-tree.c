@@ -183,14 +183,11 @@ static void print_lock(const struct forest *forest, size_t i, int indent)
 static bool print_waiter(struct forest *forest, size_t i, int indent)
 {
 	const struct stall *stall = forest->stalls[i];
-	const struct stall_lock *lock = &stall->wait.lock;
 	FILE *out = forest->printer->out;
 
 	start_line(forest, indent, "waiter  ");
 	stall_printer__task(forest->printer, &stall->waiter);
-	if (lock->kind == LOCK_RWSEM || lock->kind == LOCK_RWLOCK ||
-	    lock->kind == LOCK_PERCPU_RWSEM)
-		fputs(lock->mode == LOCK_MODE_READ ? ", to read" : ", to write", out);
+	stall_printer__mode(forest->printer, &stall->wait.lock);
 	if (stall->wait.behind)
 		fprintf(out, ", behind the writer %" PRId64, stall->wait.behind->tid);
 	if (forest->branches[i].printed) {

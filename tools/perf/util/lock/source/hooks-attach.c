@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <api/fs/fs.h>
 #include <bpf/bpf.h>
 #include <linux/kernel.h>
 #include <linux/log2.h>
@@ -125,20 +124,6 @@ static int choose_hooks(struct hooks *hooks, const struct lock_hooks_config *con
 	return err;
 }
 
-static u32 count_threads(void)
-{
-	char *text;
-	size_t size;
-	u32 threads;
-
-	if (procfs__read_str("loadavg", &text, &size))
-		return 0;
-	if (sscanf(text, "%*s %*s %*s %*u/%u", &threads) != 1)
-		threads = 0;
-	free(text);
-	return threads;
-}
-
 /* A task keeps its list for life. Make room for twice the threads that there are, and each CPU. */
 static int size_lists(struct lock_hooks_bpf *skel, struct lock_plan *plan)
 {
@@ -149,7 +134,8 @@ static int size_lists(struct lock_hooks_bpf *skel, struct lock_plan *plan)
 	if (cpus < 0)
 		return cpus;
 	if (config->holds & ~plan->layouts.spinning) {
-		tasks = roundup_pow_of_two(max(2 * count_threads(), (u32)MIN_TASK_LISTS));
+		tasks = max(2 * lock_kernel__count_threads(), (u32)MIN_TASK_LISTS);
+		tasks = roundup_pow_of_two(tasks);
 		config->task_hash_mask = tasks - 1;
 		config->first_cpu_list = tasks + HOOK_LIST_CHOICES;
 	}

@@ -9,6 +9,8 @@
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
 
+#include "util/lock/kernel/number-map.h"
+
 #include "snapshot.h"
 #include "util/bpf_skel/stall/holder.h"
 
@@ -300,16 +302,6 @@ static int by_stack(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-static size_t hash_key(long key, void *ctx __maybe_unused)
-{
-	return key;
-}
-
-static bool same_key(long left, long right, void *ctx __maybe_unused)
-{
-	return left == right;
-}
-
 /* Set the function and the lock of each task that has them. Return 0 or -ENOMEM. */
 int lock_snapshot__find_locks(struct lock_snapshot *snapshot, struct address_names *names,
 			      const struct stall_layout *layout)
@@ -320,7 +312,7 @@ int lock_snapshot__find_locks(struct lock_snapshot *snapshot, struct address_nam
 	search.waiters = calloc(snapshot->nr_tasks + 1, sizeof(*search.waiters));
 	if (!search.waiters)
 		return -ENOMEM;
-	hashmap__init(&search.locks, hash_key, same_key, NULL);
+	number_map__init(&search.locks);
 	for (int kind = 0; kind < LOCK_NR_KINDS; kind++) {
 		const struct queue_kind *fields = &queue_kinds[kind];
 

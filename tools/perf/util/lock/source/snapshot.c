@@ -10,6 +10,7 @@
 #include <linux/time64.h>
 
 #include "util/debug.h"
+#include "util/lock/kernel/quiet-libbpf.h"
 
 #include "snapshot.h"
 #include "util/bpf_skel/lock_snapshot.skel.h"
@@ -119,11 +120,9 @@ static int name_locks(struct lock_snapshot *snapshot, struct lock_snapshot_bpf *
 
 static int load(struct lock_snapshot_bpf *skel)
 {
-	libbpf_print_fn_t print = libbpf_set_print(NULL);
+	libbpf_print_fn_t print = quiet_libbpf();
 	int err;
 
-	if (verbose > 0)
-		libbpf_set_print(print);
 	err = lock_snapshot_bpf__load(skel) ?: lock_snapshot_bpf__attach(skel);
 	libbpf_set_print(print);
 	return err;

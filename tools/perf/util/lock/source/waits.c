@@ -15,6 +15,7 @@
 
 #include "perf-sys.h"
 #include "util/debug.h"
+#include "util/lock/kernel/quiet-libbpf.h"
 
 #include "waits.h"
 #include "util/bpf_skel/lock_blame.skel.h"
@@ -51,18 +52,6 @@ struct lock_waits {
 	struct tick ticks[];
 };
 
-static unsigned int default_nr_tasks(void)
-{
-	FILE *file = fopen("/proc/loadavg", "r");
-	unsigned int threads = 0;
-
-	if (file && fscanf(file, "%*f %*f %*f %*u/%u", &threads) != 1)
-		threads = 0;
-	if (file)
-		fclose(file);
-	return max(2 * threads, (unsigned int)MIN_TASKS);
-}
-
 static int configure(struct stall_config *config, struct lock_kernel *kernel, const char *who,
 		     const struct lock_waits_options *options)
 {
@@ -81,7 +70,8 @@ static int configure(struct stall_config *config, struct lock_kernel *kernel, co
 	config->threshold = options->threshold;
 	config->tick = options->sample ? tick : 0;
 	config->unit_shift = ilog2(unit);
-	config->nr_tasks = options->nr_tasks ?: default_nr_tasks();
+	config->nr_tasks = options->nr_tasks ?:
+			   max(2 * lock_kernel__count_threads(), (u32)MIN_TASKS);
 	config->nr_queues = max(config->nr_tasks / TASKS_PER_QUEUE, (u32)MIN_QUEUES);
 	config->futex = options->futex;
 	return 0;
@@ -108,9 +98,7 @@ static int load(struct lock_waits *waits, struct lock_kernel *kernel, const char
 	bpf_map__set_max_entries(skel->maps.cpu_slots, waits->nr_cpus);
 	bpf_program__set_autoload(skel->progs.lock_blame_tick, config.tick);
 
-	print = libbpf_set_print(NULL);
-	if (verbose > 0)
-		libbpf_set_print(print);
+	print = quiet_libbpf();
 	err = lock_blame_bpf__load(skel);
 	libbpf_set_print(print);
 	if (err == -ENOMEM)
