@@ -24,7 +24,10 @@ with open(sys.argv[2], "rb") as log:
     for first, last, lock, tid, inside in struct.iter_unpack("QQQII", log.read()):
         sightings[lock, tid, inside].append((last, first))
 for times in sightings.values():
+    # Sightings from two CPUs can overlap. Give each the earliest start of all that end no sooner.
     times.sort()
+    for i in reversed(range(len(times) - 1)):
+        times[i] = times[i][0], min(times[i][1], times[i + 1][1])
 
 
 def held(stall, holder, inside):

@@ -62,11 +62,12 @@ static void log_holder(unsigned long lock, struct task_struct *task)
 {
 	struct lock_slot *slot = slot_of(lock);
 	struct sighting *latest = &sightings[READ_ONCE(slot->latest)];
+	u64 last = READ_ONCE(latest->last);
 	u64 now = ktime_get_mono_fast_ns();
 
-	if (latest->lock == lock && latest->tid == task->pid)
-		latest->last = now;
-	else
+	/* A plain store could take back a later time that another CPU has just written. */
+	if (latest->lock != lock || latest->tid != task->pid ||
+	    !try_cmpxchg(&latest->last, &last, now))
 		WRITE_ONCE(slot->latest,
 			   add_sighting((struct sighting){ now, now, lock, task->pid }));
 }
