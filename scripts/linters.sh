@@ -42,10 +42,12 @@ VOLATILE           /bpf_skel/               the load-time constants of BPF are d
 PREFER_DEFINED_ATTRIBUTE_MACRO  asm/lock_tracker.h  two macros in a row would be an error
 PREFER_DEFINED_ATTRIBUTE_MACRO  /bpf_skel/  BPF code has no __aligned()
 AVOID_EXTERNS      /bpf_skel/               a kfunc is declared so
-NEW_TYPEDEFS       bpf_skel/stall/task.h    it stands for sigset_t, which has no struct tag
+NEW_TYPEDEFS       bpf_skel/lock/task.h    it stands for sigset_t, which has no struct tag
 SPDX_LICENSE_TAG   perf/tests/shell/        perf test takes line 2 for the title
 SPLIT_STRING       perf/builtin-script.c    a line in the middle of an upstream string
 SPLIT_STRING       lock/kernel/compat.c     one phrase that is too long for a line
+SPLIT_STRING       unit/hold-table.c        the lines that it expects are that long
+STATIC_CONST_CHAR_ARRAY  example-hold.c     the pointer that it goes to is not const
 MACRO_ARG_UNUSED   /lock_held_test.c        one table is expanded in two ways
 BRACES             query/term.c|run/run.c   a later patch adds to the block
 RCU_TASKS_TRACE    selftests/lock_held/     it is the lock under test

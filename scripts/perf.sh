@@ -5,6 +5,8 @@
 clang=$(find_clang) || die "the BPF programs need clang 16 or later." \
 	"Install it, or name it with CLANG=."
 use_ccache
+# The distribution's own, whose library is there wherever a package of perf is installed.
+python=$(PATH=/usr/bin:$PATH command -v python3)
 
 # make_perf TREE OUT [ARGUMENT...]
 make_perf()
@@ -16,14 +18,13 @@ make_perf()
 	mapfile -t strict < <(sed -n 's|^New-file: tools/perf/.*/\(.*\)\.c$|CFLAGS_\1.o=-Werror|p' \
 		"$top"/patches/6.12/*.patch)
 
-	# What is turned off here would otherwise depend on what the machine has. Python
-	# only makes the event tables, but the Makefile insists on some python3-config.
+	# What is turned off here would otherwise depend on what the machine has.
 	# Without EXTRA_CFLAGS, libbpf and the parser of kallsyms are not optimised at all.
 	mkdir -p "$2"
 	make -C "$1/tools/perf" -f Makefile.perf \
-		-j "$jobs" O="$2" CC="$cc" CLANG="$clang" PYTHON=python3 PYTHON_CONFIG=false \
+		-j "$jobs" O="$2" CC="$cc" CLANG="$clang" PYTHON="$python" PYTHON_CONFIG="$python-config" \
 		BUILD_BPF_SKEL=1 WERROR=0 CLANG_OPTIONS="-Wall -Werror" "${strict[@]}" \
-		NO_LIBPERL=1 NO_LIBPYTHON=1 NO_JVMTI=1 NO_LIBUNWIND=1 NO_LIBLLVM=1 NO_LIBAUDIT=1 \
+		NO_LIBPERL=1 NO_JVMTI=1 NO_LIBUNWIND=1 NO_LIBLLVM=1 NO_LIBAUDIT=1 \
 		NO_LIBBABELTRACE=1 NO_CAPSTONE=1 NO_LIBPFM4=1 NO_LIBDEBUGINFOD=1 NO_SDT=1 \
 		NO_SHELLCHECK=1 EXTRA_CFLAGS="-O2 ${EXTRA_CFLAGS:-}" "${@:3}" "$2/perf"
 }

@@ -23,7 +23,20 @@
 static __always_inline void lock_tracker_acquire(const void *lock, enum lock_hold hold)
 {
 	if (__lock_tracker_sees(acquires))
-		__lock_tracker_add(lock, hold);
+		__lock_tracker_add(lock, hold, __lock_tracker_ip(hold));
+}
+
+/**
+ * lock_tracker_acquire_at - lock_tracker_acquire() in a helper that is not inlined
+ * @lock: its address
+ * @hold: its kind and mode
+ * @ip: the _RET_IP_ of the lock function
+ */
+static __always_inline void lock_tracker_acquire_at(const void *lock, enum lock_hold hold,
+						    unsigned long ip)
+{
+	if (__lock_tracker_sees(acquires))
+		__lock_tracker_add(lock, hold, ip);
 }
 
 /**
@@ -38,7 +51,7 @@ static __always_inline int lock_tracker_acquire_if(int acquired, const void *loc
 						   enum lock_hold hold)
 {
 	if (__lock_tracker_sees(acquires) && acquired)
-		__lock_tracker_add(lock, hold);
+		__lock_tracker_add(lock, hold, __lock_tracker_ip(hold));
 	return acquired;
 }
 
@@ -54,7 +67,8 @@ static __always_inline int lock_tracker_acquire_if(int acquired, const void *loc
 #define lock_tracker_arch_lock(how, lock)				\
 do {									\
 	if (__lock_tracker_sees(acquires))				\
-		__lock_tracker_##how(lock);				\
+		__lock_tracker_##how(lock,				\
+			__lock_tracker_ip(HOLD_RAW_SPINLOCK));		\
 	else								\
 		arch_##how(&(lock)->raw_lock);				\
 } while (0)
@@ -83,13 +97,15 @@ static __always_inline void lock_tracker_release(const void *lock, enum lock_hol
 static __always_inline void lock_tracker_convert(const void *lock, enum lock_hold from,
 						 enum lock_hold to)
 {
-	if ((from | to) & HOLD_NON_OWNER) {
-		lock_tracker_acquire(lock, to);
-		lock_tracker_release(lock, from);
-	} else if (__lock_tracker_sees(releases)) {
+	if (!__lock_tracker_sees(releases))
+		return;
+	if (to & HOLD_NON_OWNER)
+		__lock_tracker_disown(LOCK_TRACKER_ENTRY(lock, from));
+	else if (from & HOLD_NON_OWNER)
+		__lock_tracker_adopt(LOCK_TRACKER_ENTRY(lock, to));
+	else
 		__lock_tracker_convert(LOCK_TRACKER_ENTRY(lock, from),
 				       LOCK_TRACKER_ENTRY(lock, to));
-	}
 }
 
 struct __lock_tracker_scope {

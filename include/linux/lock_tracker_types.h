@@ -49,11 +49,17 @@ enum lock_hold {
  * @entries: a LOCK_TRACKER_ENTRY() for each held lock, outermost first; 0 from @depth on
  * @links: references to the task's non-owner holds, which are kept in a global table and not
  *	   in @entries; see kernel/locking/lock_tracker_non_owner.c
+ * @starts: while holds are timed, when each of @entries was acquired; 0 if that was earlier
+ * @ips: where each of @entries was acquired; see __lock_tracker_ip(). During the tracepoint
+ *	 lock_hold_end, element @depth is that of the hold which has ended, unless an NMI has
+ *	 taken a lock since.
  */
 struct lock_tracker_list {
 	unsigned long depth;
 	unsigned long entries[LOCK_TRACKER_DEPTH];
 	u16 links[LOCK_TRACKER_LINKS];
+	u64 starts[LOCK_TRACKER_DEPTH];
+	unsigned long ips[LOCK_TRACKER_DEPTH + 1];
 };
 
 /*

@@ -17,7 +17,7 @@
 #include <linux/hash.h>
 #include <linux/sched.h>
 
-#include "lock_tracker.h"
+#include "lock_tracker_times.h"
 
 /*
  * A link has the number of a slot in its high bits. Its low bits have the depth of the holder's
@@ -28,8 +28,8 @@
 #define NR_SLOTS	BIT(SLOT_BITS)
 /* A lock's holds are within this many slots from the first that it hashes to. */
 #define WINDOW		64
-/* A lock hashes to the first of four slots, which make a cache line of 64 bytes. */
-#define LINE_BITS	2
+/* A lock hashes to the first of two slots, which make a cache line of 64 bytes. */
+#define LINE_BITS	1
 
 static_assert(!(LOCK_TRACKER_DEPTH >> DEPTH_BITS));
 
@@ -38,10 +38,14 @@ static_assert(!(LOCK_TRACKER_DEPTH >> DEPTH_BITS));
  * @entry: the lock's LOCK_TRACKER_ENTRY(), or 0 while the slot is not valid; cleared by cmpxchg
  * @link: the address of the holder's link, or NULL while the slot is free; claimed by cmpxchg,
  *	  and never dereferenced, as the holder may have been freed
+ * @holder: the task that has @link, which is never dereferenced either
+ * @start: as in struct lock_tracker_list
  */
 struct hold_slot {
 	unsigned long entry;
 	u16 *link;
+	struct task_struct *holder;
+	u64 start;
 };
 
 /* Slot 0 is never claimed, so that a link of 0 is free. */
@@ -56,18 +60,21 @@ static unsigned int slot_number(unsigned long entry, unsigned int i)
 static unsigned long linked_entry(u16 *link, u16 to)
 {
 	struct hold_slot *slot = &slots[to >> DEPTH_BITS];
-	/* Pairs with non_owner_hold_add(), so that the link below is no older than the entry. */
+	/* Pairs with claim_slot(), so that the link below is no older than the entry. */
 	unsigned long entry = to ? smp_load_acquire(&slot->entry) : 0;
 
 	return entry && READ_ONCE(slot->link) == link ? entry : 0;
 }
 
-/* Free @slot if it still has @entry. Return false if somebody else was first. */
+/* Free @slot if it still has @entry. Return whether it had. */
 static bool end_slot(struct hold_slot *slot, unsigned long entry)
 {
 	if (cmpxchg(&slot->entry, entry, 0) != entry)
 		return false;
-	WRITE_ONCE(slot->link, NULL);
+	if (holds_are_timed())
+		trace_non_owner_hold(entry, READ_ONCE(slot->start), READ_ONCE(slot->holder));
+	/* Pairs with the cmpxchg in claim_slot(), after which the fields above are written. */
+	smp_store_release(&slot->link, NULL);
 	return true;
 }
 
@@ -76,7 +83,7 @@ static bool end_slot(struct hold_slot *slot, unsigned long entry)
  * free link or slot. An interrupt that arrives before the link is written may pick the same link.
  * If the handler returns with its lock still held, its link is overwritten and samples miss it.
  */
-static bool non_owner_hold_add(struct lock_tracker_list *list, unsigned long entry)
+static bool claim_slot(struct lock_tracker_list *list, unsigned long entry, u64 start)
 {
 	u16 *link = list->links;
 
@@ -89,6 +96,8 @@ static bool non_owner_hold_add(struct lock_tracker_list *list, unsigned long ent
 
 		if (!nr || READ_ONCE(slots[nr].link) || cmpxchg(&slots[nr].link, NULL, link))
 			continue;
+		WRITE_ONCE(slots[nr].holder, current);
+		WRITE_ONCE(slots[nr].start, start);
 		/* Pairs with linked_entry(). */
 		smp_store_release(&slots[nr].entry, entry);
 		WRITE_ONCE(*link, nr << DEPTH_BITS | READ_ONCE(list->depth));
@@ -97,7 +106,7 @@ static bool non_owner_hold_add(struct lock_tracker_list *list, unsigned long ent
 	return false;
 }
 
-/* End the hold that @link points to if it matches @entry. An @entry of 0 matches any hold. */
+/* End the hold that @link points to if it matches @entry. 0 matches any. */
 static bool end_linked(u16 *link, unsigned long entry)
 {
 	u16 to = READ_ONCE(*link);
@@ -119,21 +128,42 @@ bool non_owner_hold_end_own(struct lock_tracker_list *list, unsigned long entry)
 	return false;
 }
 
-/* End one hold that matches @entry, whichever task acquired it. */
-void non_owner_hold_end_any(unsigned long entry)
+/* The slot of the oldest hold that matches @entry, or NULL. If holds are not timed, any will do. */
+static struct hold_slot *find_oldest(unsigned long entry)
 {
-	for (int i = 0; i < WINDOW; i++) {
+	struct hold_slot *oldest = NULL;
+
+	for (int i = 0; i < WINDOW && (!oldest || holds_are_timed()); i++) {
 		struct hold_slot *slot = &slots[slot_number(entry, i)];
 
-		if (READ_ONCE(slot->entry) == entry && end_slot(slot, entry))
+		if (READ_ONCE(slot->entry) == entry &&
+		    (!oldest || READ_ONCE(slot->start) < READ_ONCE(oldest->start)))
+			oldest = slot;
+	}
+	return oldest;
+}
+
+/* End one hold that matches @entry, whichever task acquired it. Another CPU may end it first. */
+void non_owner_hold_end_any(unsigned long entry)
+{
+	for (int tries = 0; tries < WINDOW; tries++) {
+		struct hold_slot *slot = find_oldest(entry);
+
+		if (!slot || end_slot(slot, entry))
 			return;
 	}
 }
 
+/* Record a non-owner hold of the current task, which began at @start. */
+void non_owner_hold_add(unsigned long entry, u64 start)
+{
+	if (!claim_slot(&current->lock_tracker, entry, start))
+		this_cpu_inc(lock_tracker_overflows);
+}
+
 void __lock_tracker_acquire_non_owner(unsigned long entry)
 {
-	if (!non_owner_hold_add(&current->lock_tracker, entry))
-		this_cpu_inc(lock_tracker_overflows);
+	non_owner_hold_add(entry, hold_start());
 }
 EXPORT_SYMBOL(__lock_tracker_acquire_non_owner);
 
@@ -144,16 +174,22 @@ void __lock_tracker_release_non_owner(unsigned long entry)
 }
 EXPORT_SYMBOL(__lock_tracker_release_non_owner);
 
-/* Return the entry that link @i points to, or 0. Set *@depth to @list's depth when it was made. */
-unsigned long non_owner_hold_read(struct lock_tracker_list *list, int i, unsigned long *depth)
+/*
+ * Return the entry that link @i points to, or 0. Set *@depth to @list's depth when it was made, and
+ * *@start to the hold's start.
+ */
+unsigned long non_owner_hold_read(struct lock_tracker_list *list, int i, unsigned long *depth,
+				  u64 *start)
 {
 	u16 to = READ_ONCE(list->links[i]);
 
 	*depth = to % BIT(DEPTH_BITS);
+	/* Read this first, as the slot can go to another hold at any time. */
+	*start = smp_load_acquire(&slots[to >> DEPTH_BITS].start);
 	return linked_entry(&list->links[i], to);
 }
 
-/* Free the slots of a task that has died. @list is its list. */
+/* End the holds of a task that has died. @list is its list. */
 void non_owner_holds_end_task(struct lock_tracker_list *list)
 {
 	for (int i = 0; i < LOCK_TRACKER_LINKS; i++)
@@ -169,4 +205,11 @@ void non_owner_holds_end_all(void)
 		if (entry)
 			end_slot(slot, entry);
 	}
+}
+
+/* Forget when the holds began, before holds are timed again. */
+void non_owner_holds_clear_starts(void)
+{
+	for (struct hold_slot *slot = slots; slot < slots + NR_SLOTS; slot++)
+		WRITE_ONCE(slot->start, 0);
 }

@@ -2,12 +2,15 @@
 /*
  * The lock tracker is on while an event of the "lock_tracker" PMU is open, so it goes off even
  * if the process that uses it is killed. Such an event counts overflows: the acquisitions that
- * were not recorded because the task's list, or the table of non-owner holds, was full.
+ * were not recorded because the task's list, or the table of non-owner holds, was full. With
+ * EVENT_TIMES in its config, it also has holds timed.
  */
 #include <linux/capability.h>
 #include <linux/perf_event.h>
 
 #include "lock_tracker.h"
+
+#define EVENT_TIMES	1ULL
 
 /* The acquisitions since boot that were not recorded. Any context. */
 u64 lock_tracker_count_overflows(void)
@@ -23,6 +26,8 @@ u64 lock_tracker_count_overflows(void)
 /* Sleeps, with no perf lock held. */
 static void tracker_event_destroy(struct perf_event *event)
 {
+	if (event->attr.config & EVENT_TIMES)
+		lock_tracker_put_times();
 	lock_tracker_put();
 }
 
@@ -31,12 +36,14 @@ static int tracker_event_init(struct perf_event *event)
 {
 	if (event->attr.type != event->pmu->type)
 		return -ENOENT;
-	if (event->attr.config || event->attr.inherit || is_sampling_event(event))
+	if (event->attr.config & ~EVENT_TIMES || event->attr.inherit || is_sampling_event(event))
 		return -EINVAL;
 	if (!perfmon_capable())
 		return -EACCES;
 
 	lock_tracker_get();
+	if (event->attr.config & EVENT_TIMES)
+		lock_tracker_get_times();
 	local64_set(&event->hw.prev_count, lock_tracker_count_overflows());
 	event->destroy = tracker_event_destroy;
 	return 0;

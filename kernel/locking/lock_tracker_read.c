@@ -8,22 +8,40 @@
 #include <linux/btf_ids.h>
 #include <linux/sched.h>
 
-#include "lock_tracker.h"
+#include "lock_tracker_times.h"
 
 /*
- * Append @entry to @holds, which has @nr elements and room for @max, and return the new number.
- * Skip an entry that is 0 or repeats the last one, as a list that is being updated can show both.
+ * Where a list is copied to. There is room for @max holds, and for their @times unless it is NULL.
  */
-static unsigned int put_hold(struct lock_tracker_hold *holds, unsigned int nr, unsigned int max,
-			     unsigned long entry)
+struct list_copy {
+	struct lock_tracker_hold *holds;
+	struct lock_tracker_time *times;
+	unsigned int nr;
+	unsigned int max;
+};
+
+/*
+ * Append @entry to @copy. Skip an entry that is 0 or repeats the last one, as a list that is being
+ * updated can show both.
+ */
+static __always_inline void put_hold(struct list_copy *copy, unsigned long entry, const u64 *start)
 {
 	u64 lock = (long)(entry & ~ENTRY_HOLD_MASK) >> LOCK_TRACKER_SHIFT;
+	struct lock_tracker_hold *next = copy->holds + copy->nr;
 	u64 hold = entry & ENTRY_HOLD_MASK;
 
-	if (!entry || nr == max || (nr && holds[nr - 1].lock == lock && holds[nr - 1].hold == hold))
-		return nr;
-	holds[nr] = (struct lock_tracker_hold){ .lock = lock, .hold = hold };
-	return nr + 1;
+	if (!entry || copy->nr == copy->max ||
+	    (copy->nr && next[-1].lock == lock && next[-1].hold == hold))
+		return;
+	if (copy->times) {
+		u64 began = READ_ONCE(*start);
+
+		if (began == START_OF_STAND_IN)
+			return;
+		copy->times[copy->nr] = (struct lock_tracker_time){ began, hold_age(began) };
+	}
+	*next = (struct lock_tracker_hold){ .lock = lock, .hold = hold };
+	copy->nr++;
 }
 
 /* The links of @list that are not 0, as a bit mask. Most are 0, so test a word of them at once. */
@@ -44,28 +62,28 @@ static unsigned long links_in_use(struct lock_tracker_list *list)
 }
 
 /*
- * Copy @list to @holds, outermost first, and return how many were copied. The task's non-owner
+ * Make a @copy of @list, outermost first, and return the number of holds. The task's non-owner
  * holds are kept apart from its entries. Each is merged in at the depth that the list had when
  * that lock was acquired.
  */
-static unsigned int read_list(struct lock_tracker_list *list, struct lock_tracker_hold *holds,
-			      unsigned int max)
+static __always_inline unsigned int read_list(struct lock_tracker_list *list, struct list_copy copy)
 {
 	unsigned long depth = READ_ONCE(list->depth);
 	unsigned long links = links_in_use(list), entry, link_depth;
-	unsigned int nr = 0, n;
+	unsigned int n;
+	u64 start;
 
 	for (unsigned long i = 0; i <= depth; i++) {
 		for_each_set_bit(n, &links, LOCK_TRACKER_LINKS) {
-			entry = non_owner_hold_read(list, n, &link_depth);
+			entry = non_owner_hold_read(list, n, &link_depth, &start);
 			if (min(link_depth, depth) == i)
-				nr = put_hold(holds, nr, max, entry);
+				put_hold(&copy, entry, &start);
 		}
 		entry = i < depth ? READ_ONCE(list->entries[i]) : 0;
-		if (!rwsem_entry_is_stale(entry))
-			nr = put_hold(holds, nr, max, entry);
+		if (entry && !rwsem_entry_is_stale(entry))
+			put_hold(&copy, entry, &list->starts[i]);
 	}
-	return nr;
+	return copy.nr;
 }
 
 /*
@@ -75,7 +93,7 @@ static unsigned int read_list(struct lock_tracker_list *list, struct lock_tracke
 unsigned int lock_tracker_read_task(struct task_struct *task, struct lock_tracker_hold *holds,
 				    unsigned int max)
 {
-	return read_list(&task->lock_tracker, holds, max);
+	return read_list(&task->lock_tracker, (struct list_copy){ .holds = holds, .max = max });
 }
 
 __bpf_kfunc_start_defs();
@@ -91,8 +109,7 @@ __bpf_kfunc_start_defs();
  */
 __bpf_kfunc int bpf_lock_tracker_read(void *holds, u32 holds__sz)
 {
-	return read_list(&current->lock_tracker, holds,
-			 holds__sz / sizeof(struct lock_tracker_hold));
+	return lock_tracker_read_task(current, holds, holds__sz / sizeof(struct lock_tracker_hold));
 }
 
 /**
@@ -109,11 +126,34 @@ __bpf_kfunc int bpf_lock_tracker_read_task(struct task_struct *task, void *holds
 	return lock_tracker_read_task(task, holds, holds__sz / sizeof(struct lock_tracker_hold));
 }
 
+/**
+ * bpf_lock_tracker_read_times - the locks that a task holds, and for how long it has
+ * @task: the current one, or as for bpf_lock_tracker_read_task()
+ * @holds: as for bpf_lock_tracker_read()
+ * @holds__sz: likewise
+ * @times: an array that gets a struct lock_tracker_time for each of @holds
+ * @times__sz: its size in bytes
+ *
+ * Context: any. The result is valid only while holds are timed.
+ * Return: the number of holds.
+ */
+__bpf_kfunc int bpf_lock_tracker_read_times(struct task_struct *task, void *holds, u32 holds__sz,
+					    void *times, u32 times__sz)
+{
+	return read_list(&task->lock_tracker, (struct list_copy){
+		.holds = holds,
+		.times = times,
+		.max = min(holds__sz / sizeof(struct lock_tracker_hold),
+			   times__sz / sizeof(struct lock_tracker_time)),
+	});
+}
+
 __bpf_kfunc_end_defs();
 
 BTF_KFUNCS_START(tracker_kfunc_ids)
 BTF_ID_FLAGS(func, bpf_lock_tracker_read)
 BTF_ID_FLAGS(func, bpf_lock_tracker_read_task, KF_TRUSTED_ARGS)
+BTF_ID_FLAGS(func, bpf_lock_tracker_read_times, KF_TRUSTED_ARGS)
 BTF_KFUNCS_END(tracker_kfunc_ids)
 
 static const struct btf_kfunc_id_set tracker_kfuncs = {

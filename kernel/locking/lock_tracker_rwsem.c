@@ -17,9 +17,10 @@
 #include <linux/export.h>
 #include <linux/hash.h>
 #include <linux/sched/signal.h>
+#include <linux/static_call.h>
 #include <linux/string.h>
 
-#include "lock_tracker.h"
+#include "lock_tracker_times.h"
 
 #define MARK_BITS	10
 /* With this many entries in its list, a task that acquires an rwsem first drops marked ones. */
@@ -51,7 +52,8 @@ bool rwsem_entry_is_stale(unsigned long entry)
 	return is_rwsem(entry) && has_mark(entry);
 }
 
-static noinline __lock_tracker_abi void acquire_rwsem_slowpath(unsigned long entry)
+static noinline __lock_tracker_abi void acquire_rwsem_slowpath(unsigned long entry,
+							       unsigned long ip)
 {
 	struct lock_tracker_list *list = &current->lock_tracker;
 
@@ -61,7 +63,7 @@ static noinline __lock_tracker_abi void acquire_rwsem_slowpath(unsigned long ent
 			unsigned long listed = READ_ONCE(list->entries[i]);
 
 			if (rwsem_entry_is_stale(listed))
-				held_list_remove(list, listed);
+				timed_list_drop(list, listed);
 		}
 	}
 	/*
@@ -71,30 +73,57 @@ static noinline __lock_tracker_abi void acquire_rwsem_slowpath(unsigned long ent
 	if (rwsem_entry_is_stale(entry) || READ_ONCE(list->depth) >= CROWDED_DEPTH)
 		__lock_tracker_acquire_non_owner(entry);
 	else
-		held_list_push(list, entry);
+		timed_list_push(list, entry, ip, hold_start());
 }
 
-__lock_tracker_abi void __lock_tracker_acquire_rwsem(unsigned long entry)
+static __always_inline void acquire_rwsem(unsigned long entry, unsigned long ip, bool timed)
 {
-	struct lock_tracker_list *list = &current->lock_tracker;
+	struct lock_tracker_list *list;
 	unsigned long depth;
+	u64 start = 0;
 
+	/* This order needs the fewest registers, and a call to the other clock would need more. */
+	if (timed) {
+		if (!static_branch_likely(&lock_tracker_cycles))
+			return acquire_rwsem_slowpath(entry, ip);
+		start = get_cycles();
+		OPTIMIZER_HIDE_VAR(start);
+	}
 	if (unlikely(has_mark(entry)))
-		return acquire_rwsem_slowpath(entry);
+		return acquire_rwsem_slowpath(entry, ip);
+	list = &current->lock_tracker;
 	depth = READ_ONCE(list->depth);
 	if (unlikely(depth >= CROWDED_DEPTH))
-		return acquire_rwsem_slowpath(entry);
-	held_list_push_at(list, depth, entry);
+		return acquire_rwsem_slowpath(entry, ip);
+	if (timed)
+		return timed_list_push_at(list, depth, entry, ip, start);
+	held_list_push_at(list, depth, entry, ip);
 }
-EXPORT_SYMBOL(__lock_tracker_acquire_rwsem);
+
+__lock_tracker_abi void __lock_tracker_acquire_rwsem(unsigned long entry, unsigned long ip)
+{
+	acquire_rwsem(entry, ip, false);
+}
+
+DEFINE_STATIC_CALL(lock_tracker_acquire_rwsem, __lock_tracker_acquire_rwsem);
+EXPORT_STATIC_CALL(lock_tracker_acquire_rwsem);
+
+__lock_tracker_abi void __lock_tracker_acquire_rwsem_timed(unsigned long entry, unsigned long ip)
+{
+	acquire_rwsem(entry, ip, true);
+}
 
 /*
  * Release an rwsem that is marked, or is not in the caller's list. If that list has a stale entry
- * for it, the entry stays until acquire_rwsem_slowpath() drops it.
+ * for it, the entry stays until acquire_rwsem_slowpath() drops it. But while holds are timed, it is
+ * taken to be the hold that ends: to end another reader's would make that one end a third's, and so
+ * on.
  */
 static noinline __lock_tracker_abi void release_rwsem_slowpath(unsigned long entry)
 {
 	if (non_owner_hold_end_own(&current->lock_tracker, entry))
+		return;
+	if (holds_are_timed() && __lock_tracker_end_listed(entry))
 		return;
 	if (!has_mark(entry) && READ_ONCE(marking))
 		set_mark(entry);
@@ -106,24 +135,41 @@ __lock_tracker_abi void __lock_tracker_release_rwsem(unsigned long entry)
 	if (unlikely(has_mark(entry) || !held_list_remove(&current->lock_tracker, entry)))
 		release_rwsem_slowpath(entry);
 }
-EXPORT_SYMBOL(__lock_tracker_release_rwsem);
+
+DEFINE_STATIC_CALL(lock_tracker_release_rwsem, __lock_tracker_release_rwsem);
+EXPORT_STATIC_CALL(lock_tracker_release_rwsem);
+
+__lock_tracker_abi void __lock_tracker_release_rwsem_timed(unsigned long entry)
+{
+	if (unlikely(has_mark(entry)) ||
+	    (unlikely(!end_innermost_hold(entry)) && !__lock_tracker_end_listed(entry)))
+		release_rwsem_slowpath(entry);
+}
 
 /*
  * Replace entry @from by @to in the current task's list, keeping its position. If @from is a
- * non-owner hold, or @to is for a marked rwsem, @to becomes a non-owner hold instead.
+ * non-owner hold, or @to is for a marked rwsem, @to becomes a non-owner hold instead. A change of
+ * mode ends one hold and starts another.
  */
 void __lock_tracker_convert(unsigned long from, unsigned long to)
 {
 	struct lock_tracker_list *list = &current->lock_tracker;
-	bool listed = !rwsem_entry_is_stale(from);
+	long i = rwsem_entry_is_stale(from) ? -1 : held_list_find(list, from);
+	u64 start;
 
-	for (long i = READ_ONCE(list->depth) - 1; listed && i >= 0; i--) {
-		if (READ_ONCE(list->entries[i]) == from && !rwsem_entry_is_stale(to)) {
-			WRITE_ONCE(list->entries[i], to);
-			return;
-		}
+	/* A sample must not find a hold whose end has been traced. */
+	guard(irqsave)();
+	if (i >= 0 && holds_are_timed() && (from ^ to) & HOLD_READ) {
+		WRITE_ONCE(list->ips[READ_ONCE(list->depth)], READ_ONCE(list->ips[i]));
+		trace_hold(from, READ_ONCE(list->starts[i]));
+		WRITE_ONCE(list->starts[i], lock_tracker_clock());
 	}
-	if ((listed && held_list_remove(list, from)) || non_owner_hold_end_own(list, from)) {
+	if (i >= 0 && !rwsem_entry_is_stale(to)) {
+		WRITE_ONCE(list->entries[i], to);
+		return;
+	}
+	if ((i >= 0 && timed_list_remove(list, from, &start)) ||
+	    non_owner_hold_end_own(list, from)) {
 		if (__lock_tracker_sees(acquires))
 			__lock_tracker_acquire_non_owner(to);
 	} else if (is_rwsem(from)) {
@@ -131,6 +177,34 @@ void __lock_tracker_convert(unsigned long from, unsigned long to)
 		release_rwsem_slowpath(from);
 	}
 }
+
+/* Make the current task's hold of @entry a non-owner hold. If it is not listed, it may be one. */
+void __lock_tracker_disown(unsigned long entry)
+{
+	struct lock_tracker_list *list = &current->lock_tracker;
+	long i = rwsem_entry_is_stale(entry) ? -1 : held_list_find(list, entry);
+
+	if (i < 0)
+		return;
+	if (__lock_tracker_sees(acquires))
+		non_owner_hold_add(entry, READ_ONCE(list->starts[i]));
+	timed_list_drop(list, entry);
+}
+EXPORT_SYMBOL(__lock_tracker_disown);
+
+/*
+ * End a non-owner hold of @entry, and list a stand-in for the ordinary release that follows. That
+ * of a marked rwsem ends a non-owner hold by itself.
+ */
+void __lock_tracker_adopt(unsigned long entry)
+{
+	if (rwsem_entry_is_stale(entry))
+		return;
+	if (__lock_tracker_sees(acquires))
+		timed_list_push(&current->lock_tracker, entry, 0, START_OF_STAND_IN);
+	__lock_tracker_release_non_owner(entry);
+}
+EXPORT_SYMBOL(__lock_tracker_adopt);
 
 /*
  * Mark each rwsem in @task's list. Scan from the last entry down: a concurrent release moves

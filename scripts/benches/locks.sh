@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# What lock terms cost: hooks on Debian's 6.12, and the kernel's tracker on plain.
+# What lock terms and perf lock hold cost: hooks on Debian's 6.12, and the kernel's tracker on plain.
 
 . "$(dirname "$0")/../lib.sh"
 cd "$top"
@@ -9,6 +9,7 @@ bench=$build/benches/locks
 record=(perf record -o /tmp/perf.data -B -N --no-bpf-event)
 named='lock_held(namespace_sem:R) || lock_held(css_set_lock)'
 types='lock_held(mutex) || lock_held(rwsem) || lock_held(spinlock)'
+timed='lock_held_for(mutex) > 1s || lock_held_for(rwsem) > 1s || lock_held_for(spinlock) > 1s'
 
 # row NAME COMMAND...: what the benchmark prints under that command.
 row()
@@ -20,6 +21,13 @@ row()
 filtered()
 {
 	row "$1" "${record[@]}" -e "$2" -c 1 --filter "$3" --
+}
+
+# held NAME OPTION...
+held()
+{
+	row "$1" perf lock hold -a --output /dev/null "${@:2}" --
+	while pgrep -xr R,D,S,I perf-unhook >/dev/null; do sleep 1; done
 }
 
 with_klockstat()
@@ -61,7 +69,7 @@ in_guest()
 	# Boot work would inflate the counts.
 	sleep 10
 	row none env
-	[[ $1 != plain-unpatched ]] || return 0
+	[[ $1 != *-unpatched ]] || return 0
 	# Until the CRNG is ready, each new inode's random number costs a ChaCha block.
 	head -c 1 /dev/random >/dev/null
 	mkdir /tmp/files
@@ -74,6 +82,9 @@ in_guest()
 		filtered named dummy "$named"
 	fi
 	filtered type dummy "$types"
+	filtered timed dummy "$timed"
+	held sampled
+	held exact --exact
 	[[ $1 != stock-full ]] || return 0
 	[[ $1 != stock ]] || row klockstat with_klockstat
 
@@ -117,10 +128,12 @@ task_size()
 scripts/fetch image stock
 scripts/build-kernel plain
 scripts/build-kernel plain-unpatched
+scripts/build-kernel lock-stat-unpatched
 measure stock stock preempt=voluntary &
 measure stock-full stock preempt=full
 measure plain plain
 measure plain-unpatched build/plain-unpatched/bzImage
+measure lock-stat-unpatched build/lock-stat-unpatched/bzImage
 wait $!
 
 echo "Lock terms, $(git -C build/linux-6.12 log -1 --format=%s base)"
@@ -133,7 +146,7 @@ awk -v text=$(($(growth vmlinux.a) - $(growth kernel/events/built-in.a))) \
 		split(limits, limit, " ")
 		printf "  %-42s", label
 		for (i = 1; i <= 3; i++) {
-			n = row == "off" ? got[kernel, "none", i] - got["plain-unpatched", "none", i] : added(kernel, row, i)
+			n = row == "none" ? got[kernel, "none", i] - got["plain-unpatched", "none", i] : added(kernel, row, i)
 			most = limit[i] ~ /^=/ ? substr(limit[i], 2) + 0 : limit[i] * added(kernel, "empty", i)
 			if (limit[i] == "-")
 				printf " %6d %7s", n, ""
@@ -161,11 +174,20 @@ awk -v text=$(($(growth vmlinux.a) - $(growth kernel/events/built-in.a))) \
 		pairs("stock: an owner field", "stock", "owner", "=0 =0 =0")
 		pairs("stock: another lock is named", "stock", "named", "1.15 1.15 1.15")
 		pairs("stock: the type", "stock", "type", "1.4 1.4 1.4")
+		pairs("stock: perf lock hold", "stock", "sampled", "1.4 1.4 1.4")
+		pairs("stock: lock_held_for()", "stock", "timed", "=900 =900 =900")
+		pairs("stock: perf lock hold --exact", "stock", "exact", "=900 =900 =900")
 		pairs("stock, preempt=full: empty hooks", "stock-full", "empty", "- - -")
 		pairs("stock, preempt=full: another lock is named", "stock-full", "named", "1.15 2 1.15")
 		pairs("stock, preempt=full: the type", "stock-full", "type", "1.4 2 1.4")
-		pairs("tracker off", "plain", "off", "=2 =2 =2")
+		pairs("stock, preempt=full: lock_held_for()", "stock-full", "timed", "=900 =900 =900")
+		pairs("stock, preempt=full: hold --exact", "stock-full", "exact", "=900 =900 =900")
+		pairs("CONFIG_LOCK_STAT", "lock-stat-unpatched", "none", "- - -")
+		pairs("tracker off", "plain", "none", "=2 =2 =2")
 		pairs("tracker on", "plain", "type", "=60 =60 =60")
+		pairs("tracker: perf lock hold", "plain", "sampled", "=60 =60 =60")
+		pairs("tracker: lock_held_for()", "plain", "timed", "=130 =130 =130")
+		pairs("tracker: perf lock hold --exact", "plain", "exact", "=250 =250 =250")
 		others("stock", "stock")
 		others("tracker", "plain")
 		printf "  the tracker adds %d bytes of text, and %d to task_struct\n", text, task

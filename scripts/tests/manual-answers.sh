@@ -80,21 +80,60 @@ answer()
 		shows 'contended +total wait +max wait +avg wait +address +symbol'
 		;;
 	'perf lock blame'*backup)
-		shows 'on mmap_lock \(rwsem, to write\)$' '^ *waiter +db-writer [0-9]+ +/ +vm_mmap_pgoff' \
-			'^ *holder +backup [0-9]+ +/backup, a reader' '^ *throttled by its cgroup [0-9]+%'
+		shows 'on mmap_lock \(rwsem, to write\) of db-writer [0-9]+$' \
+			'^ *waiter +db-writer [0-9]+ +/ +vm_mmap_pgoff' '^ *holder +backup [0-9]+ +/backup, a reader' '^ *throttled by its cgroup [0-9]+%'
+		;;
+	./logger* | ./control-loop* | ./backup*) shows '^the (slowest|longest) [a-z]+ took [0-9]+ ms$' ;;
+	'perf lock blame'*logger)
+		shows 'on inode.i_rwsem \(rwsem, to write\) of app.log$' '^ *waiter +server ' \
+			'^ *holder +dumper ' '^ *running [0-9]+%'
+		;;
+	'perf lock blame'*control-loop)
+		shows 'on mmap_lock .* of control [0-9]+$' '^ *holder +monitor .* a reader' \
+			'priority inversion: the CPU went to filter '
+		;;
+	'pkill -KILL'*) shows '[0-9] D +worker$' ;;
+	'perf lock snapshot')
+		shows '^relay [0-9]+ +/, asleep$' '^ *holds pipe_inode_info.mutex ' '^ *waiter +worker '
+		;;
+	*'; perf lock snapshot') shows '^None of the [0-9]+ tasks is blocked' ;;
+	'time bash containers') shows '^sys' ;;
+	'perf lock hold'*backup) shows '[0-9]  /backup$' '% +holding +mmap_lock +rwsem:R$' ;;
+	'perf lock hold'*--timeline*) has '"name":"holds cgroup_mutex"' holds.json ;;
+	'perf lock blame'*--timeline*) jq -e .traceEvents stalls.json >/dev/null ;;
+	'perf lock hold -i perf.data --folded'*) has '^cgroup_mutex;.*;cgroup_mkdir;.* [0-9]+$' stacks ;;
+	'perf lock hold'*'-L '*inode.i_rwsem*) has ' rwsem:W +inode.i_rwsem' ;;
+	*'report flamegraph'*) has '"n": "cgroup_mkdir"' stacks.json ;;
+	*'report gecko'*) has '"cgroup_mkdir ' profile.json ;;
+	*kernfs_rwsem*)
+		samples ip,sym
+		has ' kernfs_(add_one|activate|remove)'
 		;;
 	'perf lock snapshot'*)
 		shows '^rtnl-h [0-9]+ +/, asleep$' '^ *holds rtnl_mutex \(mutex\)$' '^ *waiter +rtnl-w' \
 			'^1 of [0-9]+ tasks is blocked'
 		;;
+	'perf lock hold'*--histogram*containers)
+		shows 'held +on CPU +off CPU +count +mean +max' ' mutex +cgroup_mutex$' ' median; 90% up to ' \
+			' held by +[a-z]' ' to +[0-9.]+ [mu]s +[0-9]+ #+$'
+		;;
 	'perf lock hold'*containers)
-		shows 'held on CPU +awaited +switched +type +lock' ' ms .* mutex +cgroup_mutex$'
+		shows 'held +on CPU +off CPU +awaited +switched +type +lock' 's .* mutex +cgroup_mutex$' \
+			'%  running +[a-z_]'
 		;;
 	'perf lock hold'*' -x, '*)
-		grep -E '(,.*){10}' "$out" | tail -n +2 >rows
-		only 'mmap_lock|&dentry' rows
+		grep -E '(,.*){31}' "$out" | tail -n +2 >rows
+		only '^mmap_lock,|,dentry.d_lock,' rows
 		;;
-	'perf lock hold'*) has ' ms .* mutex +cgroup_mutex$' ;;
+	'perf lock hold'*' -j') only '^\{"lock":\{"name":"cgroup_mutex",.*"count":[0-9]{3,},' && has . ;;
+	'perf lock hold'*' -t '*) has '[0-9]  mkdir [0-9]+  /system.slice/cron.service' ;;
+	'perf lock hold'*--lock-cgroup*) has '[0-9]  /system.slice/cron.service$' ;;
+	'perf lock hold'*' -l '*) has ' mutex +cgroup_mutex  0xffff[0-9a-f]+$' ;;
+	'perf lock hold'*) has 's .* mutex +cgroup_mutex$' ;;
+	*lock_held_for*)
+		samples ip,sym
+		! grep ' filename_create$' "$out" || fail "a sample is from outside the lock."
+		;;
 	*'lock_held(cgroup_mutex)'*)
 		# A cgroup is made under the mutex, and its path is looked up before.
 		samples ip,sym
@@ -110,8 +149,8 @@ answer()
 			fail "a memory cgroup still patches the kernel."
 		;;
 	'perf report --sort held_lock'*) has cgroup_mutex ;;
-	'perf script -F +held_locks') has 'cgroup_mutex:mutex' ;;
-	*flamegraph.pl*) has '^cgroup_mutex:mutex;.*;cgroup_mkdir;.* [0-9]+$' locks.svg ;;
+	'perf script -F +lock_names') has 'cgroup_mutex:mutex="0xffff' ;;
+	flamegraph.pl*) has '^cgroup_mutex;.*;cgroup_mkdir;.* [0-9]+$' hold.svg ;;
 	'perf top'*) has PerfTop ;;
 	*kmem:mm_page_alloc*)
 		samples trace,ip,sym

@@ -8,7 +8,8 @@
 #include "builtin-lock.h"
 #include "util/debug.h"
 #include "util/util.h"
-#include "util/lock/command/stall-machine.h"
+#include "util/lock/command/machine.h"
+#include "util/lock/command/output.h"
 #include "util/lock/report/stall-snapshot.h"
 #include "util/lock/report/stall-text.h"
 
@@ -46,7 +47,7 @@ static void print_summary(const struct lock_snapshot *snapshot, size_t nr_blocke
 }
 
 /* Print each blocked task as JSON, or if @stalls has room for them, all as trees. */
-static int print_stalls(struct stall_graph *graph, const struct stall_printer *printer,
+static int print_stalls(struct stall_graph *graph, const struct lock_printer *printer,
 			struct stall **stalls)
 {
 	size_t nr = 0;
@@ -72,14 +73,14 @@ static int print_stalls(struct stall_graph *graph, const struct stall_printer *p
 		err = stall_trees__print(stalls, nr, printer);
 	for (size_t i = 0; stalls && i < nr; i++)
 		stall__delete(stalls[i]);
-	err = err ?: stall_output__flush(printer->out);
+	err = err ?: lock_output__flush(printer->out);
 	if (!err)
 		print_summary(graph->snapshot, nr);
 	return err;
 }
 
-static int report(const struct lock_snapshot *snapshot, struct stall_namer *namer,
-		  const struct stall_printer *printer, bool json)
+static int report(const struct lock_snapshot *snapshot, struct lock_namer *namer,
+		  const struct lock_printer *printer, bool json)
 {
 	struct stall **stalls = calloc(snapshot->nr_tasks + 1, sizeof(*stalls));
 	struct stall_graph graph;
@@ -105,19 +106,19 @@ int cmd_lock_snapshot(int argc, const char **argv, const struct lock_command *lo
 	};
 	const char * const usage[] = { "perf lock snapshot [<options>]", NULL };
 	struct lock_snapshot snapshot;
-	struct stall_machine machine;
-	struct stall_printer printer;
+	struct lock_machine machine;
+	struct lock_printer printer;
 	int err;
 
 	if (parse_options(argc, argv, options, usage, 0) || input_name)
 		return lock__error(WHO,
 				   "this looks at the whole machine as it is now, so it takes no command or file.");
-	printer = (struct stall_printer){ lock_command__output(lock), max_stack };
-	if (stall_machine__open(&machine, WHO))
+	printer = (struct lock_printer){ lock_command__output(lock), max_stack };
+	if (lock_machine__open_for_stalls(&machine, WHO))
 		return -1;
 	err = lock_snapshot__take(&snapshot, &machine.names, WHO, LEAST_NS) ?:
 	      report(&snapshot, &machine.namer, &printer, json);
 	lock_snapshot__exit(&snapshot);
-	stall_machine__close(&machine);
+	lock_machine__close(&machine);
 	return err;
 }

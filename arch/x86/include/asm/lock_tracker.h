@@ -8,7 +8,7 @@
 #define _ASM_X86_LOCK_TRACKER_H
 
 #include <linux/compiler_attributes.h>
-#include <linux/stringify.h>
+#include <linux/static_call_types.h>
 #include <asm/asm.h>
 
 #if __has_attribute(__zero_call_used_regs__)
@@ -18,16 +18,31 @@
 #define __lock_tracker_abi	__no_caller_saved_registers
 #endif
 
-/* Call @function(LOCK_TRACKER_ENTRY(@lock, @hold)). @hold must be a compile-time constant. */
-#define arch_lock_tracker_call(function, lock, hold)					\
+/* Make the static call @name with LOCK_TRACKER_ENTRY(@lock, @hold). @hold must be a constant. */
+#define arch_lock_tracker_call(name, lock, hold)					\
 ({											\
+	__STATIC_CALL_ADDRESSABLE(name);						\
 	asm volatile("push %%rdi\n\t"							\
 		     "lea %c[bits](, %%rdi, %c[scale]), %%rdi\n\t"			\
-		     "call " __stringify(function) "\n\t"				\
+		     "call " STATIC_CALL_TRAMP_STR(name) "\n\t"				\
 		     "pop %%rdi"							\
 		     : ASM_CALL_CONSTRAINT						\
 		     : "D" (lock), [bits] "i" (hold), [scale] "i" (1 << LOCK_TRACKER_SHIFT)	\
 		     : "cc", "memory");							\
+})
+
+/*
+ * Make the static call @name with @entry and @ip. A lock function has no more use for the lock's
+ * address by then, so that is not kept. Clang's callee does not preserve its arguments.
+ */
+#define arch_lock_tracker_call_ip(name, entry, ip)					\
+({											\
+	unsigned long __entry = (entry), __ip = (ip);					\
+											\
+	__STATIC_CALL_ADDRESSABLE(name);						\
+	asm volatile("call " STATIC_CALL_TRAMP_STR(name)				\
+		     : ASM_CALL_CONSTRAINT, "+D" (__entry), "+S" (__ip)			\
+		     : : "cc", "memory");						\
 })
 
 #endif /* _ASM_X86_LOCK_TRACKER_H */

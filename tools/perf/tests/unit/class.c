@@ -15,7 +15,7 @@ static const struct offsets {
 	{ STOCK_7_3,	408,	72,	4136,	1456,	104,	1856,	24,	80,	88 },
 	{ STOCK_7_3_RT,	440,	72,	4072,	1520,	104,	1984,	24,	80,	88 },
 	{ PLAIN,	136,	0,	2904,	992,	80,	1216,	24,	80,	88 },
-	{ RT_DEBUG,	392,	0,	3032,	992,	80,	1344,	40,	96,	104 },
+	{ RT_DEBUG,	424,	0,	3032,	992,	80,	1344,	40,	96,	104 },
 };
 
 static const struct lock_bpf_term *term = &planned.plan.query.terms[0];
@@ -219,7 +219,7 @@ TEST_ON(ALL_KERNELS, held_locks_looks_up_all_that_can_name_a_lock)
 
 	k->saved->hide_addresses = true;
 	test_kernel__reload(k);
-	EXPECT_WARNED(k, "--held-locks", "Locks in slab objects will be shown by address");
+	EXPECT_WARNED(k, "--held-locks", "Locks in slab objects will not be named by their struct");
 }
 
 TEST_HARNESS_MAIN

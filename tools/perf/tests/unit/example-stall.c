@@ -9,16 +9,16 @@
 #include "example-stall.h"
 #include "util/bpf_skel/lock/kinds.h"
 
-static struct stall_task task_of(const char *comm, s64 tid)
+static struct lock_task task_of(const char *comm, s64 tid)
 {
-	return (struct stall_task){ tid + 1000, comm, "/", tid + 100, tid, SCHED_OTHER, 120 };
+	return (struct lock_task){ tid + 1000, comm, "/", tid + 100, tid, SCHED_OTHER, 120 };
 }
 
 static struct stall_wait wait_for(const char *lock, s64 ns)
 {
 	return (struct stall_wait){
-		.lock = { lock, "mutex", LOCK_MUTEX, .address = 0xffffffff81000040 },
-		.ns = ns, .unknown_ns = ns == STALL_UNKNOWN ? ns : 0, .why = STALL_UNKNOWN,
+		.lock = { lock, .type = "mutex", LOCK_MUTEX, .address = 0xffffffff81000040 },
+		.ns = ns, .unknown_ns = ns == LOCK_UNKNOWN ? ns : 0, .why = LOCK_UNKNOWN,
 	};
 }
 
@@ -42,14 +42,14 @@ struct stall_holder *example__holder(struct stall *stall, struct stall_wait *wai
 	(*link)->task = task_of(comm, tid);
 	(*link)->held_ns = ns;
 	(*link)->state = state;
-	for (int i = 0; ns != STALL_UNKNOWN && state != STALL_UNKNOWN && i < STALL_NR_STATES; i++)
+	for (int i = 0; ns != LOCK_UNKNOWN && state != LOCK_UNKNOWN && i < STALL_NR_STATES; i++)
 		(*link)->ns[i] = i == state ? ns : 0;
 	return *link;
 }
 
-static struct stall_task *new_task(struct stall *stall, const char *comm, s64 tid)
+static struct lock_task *new_task(struct stall *stall, const char *comm, s64 tid)
 {
-	struct stall_task *task = stall__alloc(stall, sizeof(*task));
+	struct lock_task *task = stall__alloc(stall, sizeof(*task));
 
 	*task = task_of(comm, tid);
 	return task;
@@ -71,9 +71,9 @@ struct stall *example__full(const char *name)
 	stall->waiter.cgroup = name ?: "/app";
 	stall->waiter.policy = SCHED_FIFO;
 	stall->waiter.prio = 9;
-	stall->waiter.stack = (struct stall_stack){ 2, names };
-	wait->lock = (struct stall_lock){
-		wait->lock.name, name ?: "rwsem", LOCK_RWSEM, LOCK_MODE_READ, false, 0xabc0
+	stall->waiter.stack = (struct lock_stack){ 2, names };
+	wait->lock = (struct named_lock){
+		wait->lock.name, .type = name ?: "rwsem", LOCK_RWSEM, LOCK_MODE_READ, false, 0xabc0
 	};
 	wait->unknown_ns = 80 * MS;
 	wait->why = ROLE_STILL_READ;
@@ -90,13 +90,13 @@ struct stall *example__full(const char *name)
 				 STALL_RUNNABLE);
 	memcpy(holder->ns, (s64[]){ 50 * MS, 25 * MS, 100 * MS, 275 * MS }, sizeof(holder->ns));
 	holder->task.prio = 125;
-	holder->task.stack = (struct stall_stack){ 1, names + 2 };
+	holder->task.stack = (struct lock_stack){ 1, names + 2 };
 	holder->functions[0] = (struct stall_function){ name ?: "copy", 75 };
 	holder->preempted_by = new_task(stall, name ?: "hog", 6);
 	holder->preempted_by->policy = SCHED_RR;
 	holder->preempted_by->prio = 49;
 
-	example__holder(stall, wait, name ?: "next", 7, 120 * MS, STALL_UNKNOWN)->role = ROLE_WOKEN;
+	example__holder(stall, wait, name ?: "next", 7, 120 * MS, LOCK_UNKNOWN)->role = ROLE_WOKEN;
 	return stall;
 }
 
@@ -136,16 +136,16 @@ static void outline(const struct stall_wait *wait)
 		fprintf(out, "%" PRId64 "%s%s", holder->task.tid,
 			holder->role == ROLE_READER ? "r" : holder->role == ROLE_WOKEN ? "w" : "",
 			holder->closes_cycle ? "!" : "");
-		if (holder->held_ns != STALL_UNKNOWN)
+		if (holder->held_ns != LOCK_UNKNOWN)
 			fprintf(out, ":%" PRId64, holder->held_ns);
 		if (holder->waiting_for) {
 			fputc('(', out);
 			outline(holder->waiting_for);
 			fputc(')', out);
 		}
-		fputs(holder->next || wait->why != STALL_UNKNOWN ? " " : "", out);
+		fputs(holder->next || wait->why != LOCK_UNKNOWN ? " " : "", out);
 	}
-	if (wait->why != STALL_UNKNOWN)
+	if (wait->why != LOCK_UNKNOWN)
 		fprintf(out, wait->unknown_ns < 0 ? "?" : "?:%" PRId64, wait->unknown_ns);
 }
 

@@ -130,6 +130,11 @@ int bpf_map__set_max_entries(struct bpf_map *map, __u32 max_entries)
 	return 0;
 }
 
+int bpf_map__set_value_size(struct bpf_map *map, __u32 size)
+{
+	return 0;
+}
+
 int bpf_map__reuse_fd(struct bpf_map *map, int fd)
 {
 	return 0;
@@ -148,6 +153,9 @@ NOT_FAKED(bpf_map__fd)
 NOT_FAKED(bpf_map__max_entries)
 NOT_FAKED(bpf_map__name)
 NOT_FAKED(bpf_map__set_autocreate)
+NOT_FAKED(bpf_map__value_size)
+NOT_FAKED(bpf_map_lookup_elem)
 NOT_FAKED(bpf_obj_get_info_by_fd)
 NOT_FAKED(bpf_object__find_map_by_name)
+NOT_FAKED(bpf_object__find_map_fd_by_name)
 NOT_FAKED(bpf_program__fd)

@@ -1,23 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The table of perf lock hold: its sums, its order and its text. */
-#include <limits.h>
-
-#include "util/debug.h"
-#include "util/lock/report/hold-table.h"
-
+/* The table of perf lock hold: its rows, their order, and their text, CSV and JSON. */
+#include "example-hold.h"
 #include "unit.h"
 #include "kselftest_harness.h"
 
-#define MS	1000000ULL
-
-#define TEXT_HEADER \
-	" held on CPU  awaited  switched  type            lock, and the top functions under it\n"
-#define CSV_FUNCTIONS	"function1;percent1;function2;percent2;function3;percent3"
-
-/* The table compares names and types by their address. */
-static const char mutex[] = "mutex", reader[] = "rwsem:R", writer[] = "rwsem:W";
-static const char a[] = "a", b[] = "b", c[] = "c", d[] = "d";
-
+static const struct hold_run exact = { .exact = true };
 static struct hold_table table;
 
 FIXTURE(hold)
@@ -26,8 +13,7 @@ FIXTURE(hold)
 
 FIXTURE_SETUP(hold)
 {
-	hold_table__init(&table);
-	quiet = true;
+	hold_table__init(&table, HOLD_BY_NAME);
 }
 
 FIXTURE_TEARDOWN(hold)
@@ -35,162 +21,195 @@ FIXTURE_TEARDOWN(hold)
 	hold_table__exit(&table);
 }
 
-/* The last arguments are the fields of a struct held_lock. */
-#define ADD_TIME(ns, function, ...) \
-	ASSERT_EQ(0, hold_table__add_time(&table, &(struct held_lock){ __VA_ARGS__ }, function, ns))
-#define ADD_SWITCHES(count, ...) \
-	ASSERT_EQ(0, hold_table__add_switches(&table, &(struct held_lock){ __VA_ARGS__ }, count))
+/* The arguments are members of a struct hold_format. */
+#define PRINT(...)	example__print(&table, (struct hold_format){ .run = &exact, __VA_ARGS__ })
 
-static const char *print(int max_rows, const char *separator, bool have_switches)
+static struct hold_row *add(const char *name, s64 address, s64 tid, s64 ns)
 {
-	const struct hold_format format = { max_rows, separator, have_switches };
-	static char text[1 << 16];
-	FILE *out = fmemopen(text, sizeof(text), "w");
+	struct hold_key key = example__mutex(name, address, tid);
+	struct hold_row *row = hold_table__row(&table, &key);
 
-	if (hold_table__print(&table, out, &format))
-		fputs("(failed)", out);
-	fclose(out);
-	return text;
+	example__add_hold(row, ns);
+	return row;
 }
 
-static void add_example(struct __test_metadata *_metadata)
+/* The first letter of each line. */
+static const char *initials(const char *text)
 {
-	ADD_TIME(MS / 2, "poll", "&filp+0x10", mutex, .flags = HELD_LOCK_WAITERS_UNKNOWN);
-	ADD_TIME(1 * MS, "fourth", a, writer);
-	ADD_TIME(2 * MS, "third", a, writer);
-	ADD_TIME(12 * MS, "first", a, writer);
-	ADD_TIME(5 * MS, "second", a, writer, .flags = HELD_LOCK_AWAITED);
-	ADD_SWITCHES(7, a, writer);
+	static char letters[16];
+	int nr = 0;
+
+	for (; *text; text = strchr(text, '\n') + 1)
+		letters[nr++] = *text;
+	letters[nr] = '\0';
+	return letters;
 }
 
 TEST_F(hold, text)
 {
-	quiet = false;
-	add_example(_metadata);
-	EXPECT_STREQ(TEXT_HEADER "\n"
-		     "     20.0 ms    25.0%         7  rwsem:W         a\n"
-		     "                                                  60.0%  first\n"
-		     "                                                  25.0%  second\n"
-		     "                                                  10.0%  third\n"
-		     "      0.5 ms        -         0  mutex           &filp+0x10\n"
-		     "                                                 100.0%  poll\n",
-		     print(INT_MAX, NULL, true));
-	EXPECT_STREQ("", unit__messages());
+	example__add_row(&table);
+	EXPECT_STREQ("   100 ms   20.0 ms   80.0 ms          4   25.0 ms   91.0 ms    30.0%"
+		     "         7  rwsem:W         a\n"
+		     "              60.0%  asleep     nap < f\n"
+		     "              20.0%  preempted  loop\n"
+		     "              12.0%  running    first\n"
+		     "               6.0%  running    second\n"
+		     "               2.0%  overhead   of following locks\n"
+		     "            3.01 ms  median; 90% up to 91.0 ms, 99% up to 91.0 ms\n"
+		     "            91.0 ms  held by    t 7  /odd  from 1.500000\n"
+		     "                                f < g\n", PRINT());
+	example__add_row(&table);
+	EXPECT_CONTAINS(PRINT(.histogram = true),
+			"            2.10 ms  to 4.19 ms          3 ########################################\n"
+			"            4.19 ms  to 8.39 ms          0\n");
 }
 
-TEST_F(hold, csv_has_every_field_on_every_line)
+/*
+ * The first eleven columns are those of the first release, in which held_ns is the time on a CPU.
+ */
+TEST_F(hold, csv)
 {
-	quiet = false;
-	add_example(_metadata);
-	EXPECT_STREQ("lock;type;held_ns;awaited_percent;switched_out;" CSV_FUNCTIONS "\n"
-		     "a;rwsem:W;20000000;25.0;7;first;60.0;second;25.0;third;10.0\n"
-		     "&filp+0x10;mutex;500000;;0;poll;100.0;;;;\n",
-		     print(INT_MAX, ";", true));
+	static char header[1024];
+	FILE *out = fmemopen(header, sizeof(header), "w");
+
+	hold_header__print_csv(&(struct hold_format){ { out }, &exact, .separator = "," });
+	fclose(out);
+	EXPECT_STREQ("lock,type,held_ns,awaited_percent,switched_out,"
+		     "function1,percent1,function2,percent2,function3,percent3,"
+		     "elapsed_ns,off_cpu_ns,overhead_ns,awaited_ns,slept_in,slept_percent,"
+		     "count,ongoing,mean_ns,max_ns,p50_ns,p90_ns,p99_ns,histogram,"
+		     "address,pid,tid,comm,cgroup,start_ns,end_ns,name,instance\n", header);
+	example__add_row(&table);
+	EXPECT_STREQ("a,rwsem:W,20000000,30.0,7,first,60.0,second,30.0,,,"
+		     "100000000,80000000,2000000,30000000,nap,75.0,"
+		     "4,0,25000000,91000000,3014656,91000000,91000000,2097152=3 67108864=1,"
+		     "0x1000,,,,,1,2,a,0x1000\n",
+		     PRINT(.separator = ",", .histogram = true, .start_ns = 1, .end_ns = 2));
 }
 
-TEST_F(hold, switches_that_were_not_recorded_are_not_0)
+TEST_F(hold, any_separator_gives_34_fields)
 {
-	ADD_TIME(MS, "f", a, mutex);
-	EXPECT_CONTAINS(print(INT_MAX, NULL, false), "0.0%         -  mutex");
+	static const char * const separators[] = { ":", " ", "=", "a", "x", "::", "%d", "W" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(separators); i++) {
+		const char *text;
+		int fields = 1;
+
+		example__add_row(&table);
+		text = PRINT(.separator = separators[i], .histogram = true);
+		for (; (text = strstr(text, separators[i])); text += strlen(separators[i]))
+			fields++;
+		EXPECT_EQ(34, fields)
+			TH_LOG("-x '%s'", separators[i]);
+	}
 }
 
-TEST_F(hold, awaited_is_a_share_of_the_time_in_which_it_was_known)
+TEST_F(hold, json)
 {
-	ADD_TIME(1, "f", a, mutex, .flags = HELD_LOCK_AWAITED);
-	ADD_TIME(3, "f", a, mutex);
-	ADD_TIME(96, "f", a, mutex, .flags = HELD_LOCK_WAITERS_UNKNOWN);
-	EXPECT_STREQ("a,mutex,100,25.0,,f,100.0,,,,\n", print(INT_MAX, ",", false));
+	example__add_row(&table);
+	EXPECT_STREQ("{\"lock\":{\"name\":\"a\",\"type\":\"rwsem\",\"mode\":\"W\","
+		     "\"address\":\"0x1000\",\"instance\":\"0x1000\"},"
+		     "\"held_ns\":100000000,\"on_cpu_ns\":20000000,\"off_cpu_ns\":80000000,"
+		     "\"overhead_ns\":2000000,\"awaited_ns\":30000000,\"switched\":7,"
+		     "\"count\":4,\"ongoing\":0,\"mean_ns\":25000000,\"max_ns\":91000000,"
+		     "\"p50_ns\":3014656,\"p90_ns\":91000000,\"p99_ns\":91000000,"
+		     "\"functions\":[{\"name\":\"first\",\"percent\":60.0},"
+		     "{\"name\":\"second\",\"percent\":30.0}],"
+		     "\"slept_in\":[{\"stack\":[\"nap\",\"f\"],\"percent\":75.0}],"
+		     "\"preempted_in\":[{\"stack\":[\"loop\"],\"percent\":25.0}],"
+		     "\"longest\":[{\"comm\":\"t\",\"pid\":7,\"tid\":7,\"cgroup\":\"/odd\","
+		     "\"policy\":\"OTHER\",\"priority\":0,\"nice\":0,\"stack\":[\"f\",\"g\"],"
+		     "\"start_ns\":1500000000,\"held_ns\":91000000,\"instance\":null,"
+		     "\"ongoing\":false}],"
+		     "\"start_ns\":1,\"end_ns\":2}\n",
+		     PRINT(.json = true, .start_ns = 1, .end_ns = 2));
 }
 
-TEST_F(hold, order_is_by_time_then_switches_then_name_then_type)
+TEST_F(hold, names_stay_text)
 {
-	ADD_SWITCHES(1, b, writer);
-	ADD_SWITCHES(1, b, reader);
-	ADD_SWITCHES(1, a, writer);
-	ADD_SWITCHES(1ULL << 32, c, mutex);
-	ADD_TIME(1ULL << 32, "f", d, mutex);
-	EXPECT_STREQ("d,mutex,4294967296,0.0,0,f,100.0,,,,\n"
-		     "c,mutex,0,,4294967296,,,,,,\n"
-		     "a,rwsem:W,0,,1,,,,,,\n"
-		     "b,rwsem:R,0,,1,,,,,,\n"
-		     "b,rwsem:W,0,,1,,,,,,\n",
-		     print(INT_MAX, ",", true));
+	add("=%n\033\n", 1, 1, 1);
+	EXPECT_CONTAINS(PRINT(.separator = ","), "\\075%n\\033\\012,mutex,");
+	add("a:", 1, 1, 1);
+	EXPECT_CONTAINS(PRINT(.separator = "::"), "a\\072::mutex::");
+	add("=%n\033\n", 1, 1, 1);
+	EXPECT_CONTAINS(PRINT(), "mutex           =%n\\033\\012\n");
+}
+
+TEST_F(hold, each_order_has_its_own_first_row)
+{
+	static const char * const orders[HOLD_NR_ORDERS] = {
+		[ORDER_HELD] = "hmwcn", [ORDER_CPU] = "cwnhm", [ORDER_MAX] = "mhwcn",
+		[ORDER_COUNT] = "nhmwc", [ORDER_AWAITED] = "whmcn",
+	};
+
+	for (int order = 0; order < HOLD_NR_ORDERS; order++) {
+		struct hold_row *awaited = add("w", 1, 1, 450);
+
+		awaited->sums[SUM_OFF_CPU] = 400;
+		hold_row__add_sample(awaited, "f", HELD_LOCK_AWAITED, 1);
+		add("h", 2, 1, 500);
+		add("h", 2, 1, 500)->sums[SUM_OFF_CPU] = 1000;
+		add("m", 3, 1, 900)->sums[SUM_OFF_CPU] = 900;
+		add("c", 4, 1, 400);
+		for (int i = 0; i < 3; i++)
+			add("n", 5, 1, 10);
+		EXPECT_STREQ(orders[order], initials(PRINT(.separator = ",", .order = order)));
+	}
 }
 
 TEST_F(hold, only_the_top_rows_are_printed)
 {
-	ADD_SWITCHES(1, a, mutex);
-	ADD_SWITCHES(3, b, mutex);
-	ADD_SWITCHES(2, c, mutex);
-	EXPECT_STREQ("b,mutex,0,,3,,,,,,\nc,mutex,0,,2,,,,,,\n", print(2, ",", true));
+	add("a", 1, 1, 1);
+	add("b", 2, 1, 3LL << 32);
+	add("c", 3, 1, 2);
+	EXPECT_STREQ("bc", initials(PRINT(.separator = ",", .max_rows = 2)));
 }
 
-TEST_F(hold, functions_of_one_name_are_one)
+TEST_F(hold, a_row_of_several_locks_has_no_address)
 {
-	char again[] = "f";
-
-	ADD_TIME(3, "f", a, mutex);
-	ADD_TIME(4, "g", a, mutex);
-	ADD_TIME(3, again, a, mutex);
-	EXPECT_STREQ("a,mutex,10,0.0,,f,60.0,g,40.0,,\n", print(INT_MAX, ",", false));
+	EXPECT_EQ(1, add("a", 1, 1, 5)->key.lock.address);
+	EXPECT_EQ(0, add("a", 2, 1, 5)->key.lock.address);
+	EXPECT_EQ(0, add("a", 2, 1, 5)->key.lock.address);
 }
 
-TEST_F(hold, a_sample_of_no_time_divides_by_no_zero)
+TEST_F(hold, a_cgroup_shows_its_locks)
 {
-	ADD_TIME(0, "f", a, mutex);
-	EXPECT_STREQ("a,mutex,0,,,f,0.0,,,,\n", print(INT_MAX, ",", false));
+	const char *text;
+
+	table.by = HOLD_BY_CGROUP;
+	add("a", 1, 1, 10);
+	add("b", 2, 3, 30);
+	add("a", 1, 2, 5);
+	text = PRINT();
+	EXPECT_CONTAINS(text, "  /odd\n"
+			      "              75.0%  holding    b  mutex\n"
+			      "              25.0%  holding    a  mutex\n");
+	EXPECT_CONTAINS(text, "  /even\n             100.0%  holding    a  mutex\n");
 }
 
-TEST_F(hold, names_are_not_formats)
+TEST_F(hold, rows_stay_few_and_their_sum_stays_right)
 {
-	ADD_TIME(1, "%n%s", "%s%n", mutex);
-	EXPECT_STREQ("%s%n%dmutex%d1%d0.0%d%d%n%s%d100.0%d%d%d%d\n",
-		     print(INT_MAX, "%d", false));
-}
+	for (int by = HOLD_BY_NAME; by <= HOLD_BY_THREAD; by++) {
+		struct hashmap_entry *entry;
+		s64 held = 0, count = 0;
+		char name[32];
+		size_t bucket;
 
-TEST_F(hold, an_empty_table_says_so)
-{
-	EXPECT_STREQ("", print(INT_MAX, NULL, true));
-	EXPECT_STREQ("No sample found such a lock held.\n", unit__messages());
-}
-
-#define NR_LOCKS	100
-
-TEST_F(hold, random_samples_add_up)
-{
-	static const char * const types[] = { reader, writer };
-	static const char * const functions[] = { "f", "g", "h", "i", "j" };
-	static struct {
-		u64 held, switches;
-	} sums[NR_LOCKS][2];
-	static char names[NR_LOCKS][4];
-	unsigned long long held, switches, above = ULLONG_MAX;
-	int lock, rows = 0;
-	char mode;
-
-	for (int i = 0; i < 2 * NR_LOCKS + 5000; i++) {
-		/* The first samples give every lock both of its rows. */
-		int row = i < 2 * NR_LOCKS ? i : unit__below(2 * NR_LOCKS);
-		u64 ns = 1 + unit__random() % (10000 * MS), count = unit__below(3);
-
-		scnprintf(names[row / 2], sizeof(*names), "%d", row / 2);
-		ADD_TIME(ns, UNIT_PICK(functions), names[row / 2], types[row % 2]);
-		ADD_SWITCHES(count, names[row / 2], types[row % 2]);
-		sums[row / 2][row % 2].held += ns;
-		sums[row / 2][row % 2].switches += count;
+		table.by = by;
+		add("0x0", 0, 0, MS);
+		for (int i = 1; i <= 20000; i++) {
+			scnprintf(name, sizeof(name), by == HOLD_BY_NAME ? "0x%x" : "a", i);
+			add(name, i, i, 3);
+			ASSERT_LE(hashmap__size(&table.rows), 2050);
+		}
+		for_each_hold_row(entry, bucket, &table) {
+			held += hold_row__figures(entry->pvalue, &exact).held_ns;
+			count += hold_row__figures(entry->pvalue, &exact).count;
+		}
+		EXPECT_EQ(MS + 3 * 20000, held);
+		EXPECT_EQ(20001, count);
+		EXPECT_CONTAINS(PRINT(.separator = ",", .max_rows = 1), "0x0,mutex,1000000,");
 	}
-
-	for (const char *line = print(INT_MAX, ",", true); *line; rows++) {
-		int nr = sscanf(line, "%d,rwsem:%c,%llu,0.0,%llu,", &lock, &mode, &held, &switches);
-
-		ASSERT_EQ(4, nr);
-		ASSERT_EQ(sums[lock][mode == 'W'].held, held);
-		ASSERT_EQ(sums[lock][mode == 'W'].switches, switches);
-		ASSERT_LE(held, above);
-		above = held;
-		line = strchr(line, '\n') + 1;
-	}
-	EXPECT_EQ(2 * NR_LOCKS, rows);
 }
 
 TEST_HARNESS_MAIN

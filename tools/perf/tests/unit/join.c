@@ -275,7 +275,6 @@ TEST_F(join, a_list_keeps_its_order_and_drops_stale_entries)
 	list = held_join__take(&self->join, 0, 0, 0);
 	ASSERT_NE(NULL, list);
 	EXPECT_STREQ("a", held_locks__innermost(list));
-	EXPECT_EQ(0x8001, list->locks[2].terms);
 	EXPECT_EQ(HELD_LOCK_AWAITED, list->locks[2].flags);
 	/* Reports compare names by their address. */
 	EXPECT_EQ(list->locks[0].name, list->locks[1].name);

@@ -80,7 +80,11 @@ static void expect_one_source_each(struct __test_metadata *_metadata, int n)
 		EXPECT_TRUE(open && !hooked && !*option);
 		return;
 	}
-	if (has_message(&planned, n, "of a percpu-rwsem are"))
+	/* A term for every type makes do with the warning of another. */
+	if (has_message(&planned, n, "of a percpu-rwsem are") ||
+	    (planned.query.terms[n].any_lock &&
+	     (strstr(planned.messages, ": only the writers of a") ||
+						 strstr(planned.messages, ": the readers of a"))))
 		open &= ~READS(PERCPU_RWSEM);
 	EXPECT_EQ(!!open, has_message(&planned, n, "never counts, as this kernel has no"));
 }

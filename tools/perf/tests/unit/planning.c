@@ -17,7 +17,7 @@ static const char *take_word(struct planning *p, const char *text)
 	if (strstarts(text, "--lock-hooks"))
 		p->plan.no_tracker = true;
 	if (strstarts(text, "--held-locks"))
-		lock_query__add_lists(&p->query);
+		lock_query__add_lists(&p->query, "--held-locks");
 	if (*text == '-')
 		return strchrnul(text, ' ');
 

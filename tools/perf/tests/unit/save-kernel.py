@@ -45,8 +45,8 @@ TYPES = {
 }
 HOLDS = '''MUTEX RT_MUTEX RWSEM PERCPU_RWSEM SEMAPHORE RAW_SPINLOCK RT_SPINLOCK RWLOCK SRCU RCU
     RCU_TRACE READ'''.split()
-FUNCTIONS = '''bpf_cast_to_kern_ctx bpf_probe_read_kernel preempt_schedule
-    register_fprobe_ips'''.split()
+FUNCTIONS = '''bpf_cast_to_kern_ctx bpf_lock_tracker_read_times bpf_probe_read_kernel
+    preempt_schedule register_fprobe_ips rwsem_down_write_slowpath'''.split()
 # The functions in this file of perf's are saved too.
 FUNCTION_TABLE = 'util/bpf_skel/lock/function-table.h'
 SYSFS = ['bus/event_source/devices/lock_tracker/type']

@@ -151,6 +151,24 @@ TEST_ON(VOLUNTARY, a_lock_with_an_owner_needs_no_hook_on_its_release)
 		     fake_bpf__hooks(k, "--lock-hooks lock_held(uts_sem)"));
 }
 
+TEST_ON(VOLUNTARY, a_lock_that_is_timed_needs_that_hook)
+{
+	EXPECT_STREQ("lht_downgrade_write_RELEASE\n"
+		     "lht_up_write_RELEASE\n"
+		     "lh_sched_process_free\n"
+		     "lht_down_write_ACQUIRE\n"
+		     "lht_down_write_killable_ACQUIRE_IF_0\n"
+		     "lht_down_write_trylock_ACQUIRE_IF_1\n",
+		     fake_bpf__hooks(k, "--lock-hooks lock_held_for(uts_sem:W)>1ms"));
+}
+
+TEST_ON(STOCK, the_warning_about_percpu_rwsems_comes_once)
+{
+	EXPECT_WARNED(k, "lock_held(any) lock_held(sleeping) --held-locks", "percpu-rwsem");
+	EXPECT_NULL(strstr(strchr(planned.messages, '\n'), "percpu-rwsem"));
+	EXPECT_WARNED(k, "lock_held(any:W) lock_held(any)", "percpu-rwsem");
+}
+
 /* Lockdep adds the _nested functions, and 7.3 adds _raw_spin_lock_irq_disable(). */
 TEST_ON(ALL_KERNELS, only_the_functions_that_a_kernel_has_are_hooked)
 {

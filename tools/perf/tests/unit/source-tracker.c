@@ -40,6 +40,15 @@ TEST_ON(ALL_KERNELS, the_tracker_is_used_only_if_it_is_there_and_wanted)
 	EXPECT_EQ(0, PLAN(k, "--lock-hooks lock_held(mutex)")->configs.tracker.terms);
 }
 
+TEST_ON(WITH_TRACKER, only_a_tracker_that_times_holds_is_asked_for_times)
+{
+	EXPECT_ANSWERED(k, "lock_held_for(cgroup_mutex)>1ms", TRACKER);
+	EXPECT_REFUSED(k, "lock_held_for(rcu)>1ms", "does not time them");
+	saved__amend(k->saved, "function bpf_lock_tracker_read_times=-1");
+	EXPECT_ANSWERED(k, "lock_held_for(cgroup_mutex)>1ms", HOOKS);
+	EXPECT_ANSWERED(k, "lock_held(mutex)", TRACKER);
+}
+
 TEST_ON(PLAIN, a_tracker_that_perf_would_misread_is_refused)
 {
 	/* Each is a change, and the line that undoes it. */

@@ -182,7 +182,7 @@ TEST(nonsense)
 		ASSERT_EQ(strstr(unit__messages(), "f is damaged") ? 1 : 2, nr_stalls);
 		ASSERT_EQ(1, example__count(json_of(stalls[nr_stalls - 1]), "\n"));
 		stall_table__add(&table, stalls[--nr_stalls]);
-		stall_table__print(&table, &(struct stall_printer){ example__out(), 6 }, 1);
+		stall_table__print(&table, &(struct lock_printer){ example__out(), 6 }, 1);
 		stall_table__clear(&table);
 		ASSERT_EQ(1, example__count(example__text(), "\n\n"));
 	}
@@ -191,7 +191,7 @@ TEST(nonsense)
 TEST(other_files_are_refused)
 {
 	static const char * const rows[][2] = {
-		{ "HLSTALL2",
+		{ "HLSTALL3",
 		  "f has another version of the format. Use the perf that saved it.\n" },
 		{ "PERFILE2",
 		  "f is from perf record, not from --save. Read it with perf report.\n" },

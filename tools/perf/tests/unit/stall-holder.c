@@ -51,14 +51,14 @@ TEST_F(holder, the_turn_alone_gives_the_least_that_is_certain)
 	EXPECT_EQ(400, stall_holder__make(&maker, &share, 1)->ns[STALL_THROTTLED]);
 	share.turn.ns[STALL_THROTTLED] = 600;
 	share.turn.ns[STALL_RUNNING] = 400;
-	EXPECT_EQ(STALL_UNKNOWN, stall_holder__make(&maker, &share, 1)->state);
+	EXPECT_EQ(LOCK_UNKNOWN, stall_holder__make(&maker, &share, 1)->state);
 }
 
 TEST_F(holder, stale_history_is_not_used)
 {
-	EXPECT_EQ(STALL_UNKNOWN, with_history(1000, STALL_ASLEEP, 1400)->state);
+	EXPECT_EQ(LOCK_UNKNOWN, with_history(1000, STALL_ASLEEP, 1400)->state);
 	history.task.start_time++;
-	EXPECT_EQ(STALL_UNKNOWN, with_history(1000, STALL_ASLEEP, 2000)->state);
+	EXPECT_EQ(LOCK_UNKNOWN, with_history(1000, STALL_ASLEEP, 2000)->state);
 }
 
 TEST_F(holder, sources_that_disagree_are_not_added_up)

@@ -36,7 +36,8 @@ FIXTURE_TEARDOWN(join)
 		example__task(tid), LOCK(n), from, to, __VA_ARGS__ })
 #define WAIT(tid, n, from, to, ...)							\
 	stall_records__add(&join.records, STALL_RECORD_WAIT, &(struct stall_wait_record){ \
-		example__task(tid), LOCK(n), from, to, to, to, .lock.addr = LOCK(n), __VA_ARGS__ })
+		example__task(tid), LOCK(n), from, to, to, to, .lock.at.addr = LOCK(n), \
+		__VA_ARGS__ })
 
 static int keep(void *arg, struct stall *new)
 {
@@ -53,7 +54,7 @@ static const char *last_stall(void)
 
 static s64 cause(void)
 {
-	return stall__cause(stall) ? stall__cause(stall)->task.tid : STALL_UNKNOWN;
+	return stall__cause(stall) ? stall__cause(stall)->task.tid : LOCK_UNKNOWN;
 }
 
 TEST_F(join, a_lock_that_changed_hands)
@@ -212,7 +213,7 @@ TEST_F(join, no_cause_if_most_of_the_wait_has_no_holder)
 	WAIT(1, 1, 100, 200);
 	EXPECT_STREQ("2:30 ?:70", last_stall());
 	EXPECT_EQ(ROLE_EXITED, stall->wait.why);
-	EXPECT_EQ(STALL_UNKNOWN, cause());
+	EXPECT_EQ(LOCK_UNKNOWN, cause());
 }
 
 TEST_F(join, priority_inversion)
@@ -245,7 +246,7 @@ TEST_F(join, a_chain_that_is_too_long_has_no_cause)
 		TURN(tid + 1, tid, 100, 200);
 		WAIT(tid, tid, 100, 200);
 		last_stall();
-		ASSERT_EQ(101 - tid < STALL_MAX_DEPTH ? 101 : STALL_UNKNOWN, cause());
+		ASSERT_EQ(101 - tid < STALL_MAX_DEPTH ? 101 : LOCK_UNKNOWN, cause());
 	}
 }
 

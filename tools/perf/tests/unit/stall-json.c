@@ -36,12 +36,12 @@ TEST(every_field)
 		"'waiter':{'comm':'db','pid':101,'tid':1,'cgroup':'/app','policy':'FIFO',",
 		"'priority':90,'nice':0,'stack':['inner','outer']},'wait_ns':800000000,",
 		"'lock':{'name':'mmap_lock','type':'rwsem','mode':'R','address':'0xabc0',",
-		"'instance':null},",
+		"'instance':'0xabc0'},",
 		"'holders':[{" PLAIN("backup", 4) ",'mode':'R','readers':7,'held_ns':600000000,",
 		"'running_ns':0,'runnable_ns':0,'throttled_ns':0,'asleep_ns':600000000,",
 		"'state':'asleep','preempted_by':null,'functions':[],",
 		"'waiting_for':{'wait_ns':500000000,'lock':{'name':'rtnl_mutex','type':'mutex',",
-		"'mode':'W','address':'0xffffffff81000040','instance':null},",
+		"'mode':'W','address':'0xffffffff81000040','instance':'0xffffffff81000040'},",
 		"'holders':[{" IP ",'mode':'W','readers':null,'held_ns':500000000,",
 		"'running_ns':50000000,'runnable_ns':275000000,'throttled_ns':100000000,",
 		"'asleep_ns':25000000," IP_STATE ",'waiting_for':null}],",
@@ -65,13 +65,13 @@ TEST(every_field)
 
 TEST(null_for_what_is_not_known)
 {
-	struct stall *stall = example__stall(NULL, STALL_UNKNOWN, NULL, STALL_UNKNOWN);
+	struct stall *stall = example__stall(NULL, LOCK_UNKNOWN, NULL, LOCK_UNKNOWN);
 	const char *text;
 
-	stall->start_ns = stall->waiter.pid = STALL_UNKNOWN;
+	stall->start_ns = stall->waiter.pid = LOCK_UNKNOWN;
 	stall->waiter.cgroup = NULL;
 	stall->waiter.policy = 99;
-	stall->wait.lock = (struct stall_lock){};
+	stall->wait.lock = (struct named_lock){};
 	text = json_of(stall);
 	EXPECT_CONTAINS(text, "{'start_ns':null,");
 	EXPECT_CONTAINS(text, "{'comm':null,'pid':null,'tid':null,'cgroup':null,'policy':null,");

@@ -213,7 +213,7 @@ TEST(thousands_wait_for_thousands)
 	}
 	analyse();
 	EXPECT_EQ(CROWD / 2, example__count(stall_of(1), "r"));
-	EXPECT_EQ(STALL_UNKNOWN, stall->wait.why);
+	EXPECT_EQ(LOCK_UNKNOWN, stall->wait.why);
 	EXPECT_EQ(32, example__count(stall_of(2), "r"));
 	EXPECT_EQ(STALL_TOO_MANY, stall->wait.why);
 }

@@ -12,7 +12,7 @@ static struct stall_table table;
 
 static const char *print(int max_groups)
 {
-	stall_table__print(&table, &(struct stall_printer){ example__out(), 6 }, max_groups);
+	stall_table__print(&table, &(struct lock_printer){ example__out(), 6 }, max_groups);
 	stall_table__clear(&table);
 	return example__text();
 }
@@ -66,7 +66,7 @@ TEST(worst_group_first_and_shown_by_its_longest)
 	add("kworker/12:3", "b", 803 * MS, "h", STALL_ASLEEP);
 	add("db", "c", 20 * MS, "h", STALL_ASLEEP);
 	add("kworker/1:1", "b", 7 * MS, "h", STALL_ASLEEP);
-	add("db", "d", STALL_UNKNOWN, "h", STALL_RUNNING);
+	add("db", "d", LOCK_UNKNOWN, "h", STALL_RUNNING);
 	EXPECT_STREQ("1 stall, of unknown length, on d (mutex)\n"
 		     "  waiter  db 1  /\n  holder  h 2  /\n          running\n\n"
 		     "3 stalls, 1.21 s in all, longest 803 ms, on b (mutex)\n"
@@ -110,6 +110,25 @@ TEST(minor_holders_share_a_line)
 	stall_table__add(&table, stall);
 	EXPECT_CONTAINS(print(INT_MAX), "h 4  /, for 10% of the wait\n          running 100%\n"
 					"  others  7 more, for 70% of the wait\n\n");
+}
+
+TEST(a_group_of_several_instances_says_so)
+{
+	static const char * const files[] = { "a.log", "a.log", "b.log" };
+
+	for (int nr = 2; nr <= 3; nr++) {
+		struct stall_table table = {};
+
+		for (int i = 0; i < nr; i++) {
+			struct stall *stall = example__stall("db", 1, "m", (9 - i) * MS);
+
+			stall->wait.lock.instance = files[i];
+			stall_table__add(&table, stall);
+		}
+		stall_table__print(&table, &(struct lock_printer){ example__out(), 6 }, 9);
+		stall_table__clear(&table);
+		EXPECT_CONTAINS(example__text(), nr == 2 ? "of a.log\n" : "of a.log and others\n");
+	}
 }
 
 TEST_HARNESS_MAIN

@@ -14,11 +14,11 @@ static size_t nr;
 /* The task @tid waits for @lock, whose letter is its address. With @holder 0 that is not known. */
 static struct stall *add(int tid, const char *lock, int holder)
 {
-	struct stall *stall = example__stall("t", tid, lock, STALL_UNKNOWN);
+	struct stall *stall = example__stall("t", tid, lock, LOCK_UNKNOWN);
 
 	stall->wait.lock.address = lock ? *lock : 0;
 	if (holder)
-		example__holder(stall, &stall->wait, "t", holder, STALL_UNKNOWN, STALL_ASLEEP);
+		example__holder(stall, &stall->wait, "t", holder, LOCK_UNKNOWN, STALL_ASLEEP);
 	else
 		stall->wait.why = ROLE_EXITED;
 	stalls[nr++] = stall;
@@ -27,7 +27,7 @@ static struct stall *add(int tid, const char *lock, int holder)
 
 static const char *print(void)
 {
-	stall_trees__print(stalls, nr, &(struct stall_printer){ example__out(), 8 });
+	stall_trees__print(stalls, nr, &(struct lock_printer){ example__out(), 8 });
 	while (nr)
 		stall__delete(stalls[--nr]);
 	return example__text();
@@ -93,7 +93,7 @@ TEST(all_holders_are_shown_though_only_one_stall_has_them)
 
 	add(1, "a", 8)->wait.why = STALL_TOO_MANY;
 	stall = add(2, "a", 8);
-	example__holder(stall, &stall->wait, "t", 9, STALL_UNKNOWN, STALL_RUNNING);
+	example__holder(stall, &stall->wait, "t", 9, LOCK_UNKNOWN, STALL_RUNNING);
 	EXPECT_CONTAINS(print(), "holds a (mutex)\n    also held by t 9  /, running\n    waiter");
 }
 

@@ -26,6 +26,7 @@ static void expect_term(struct __test_metadata *_metadata, const struct lock_ter
 	EXPECT_STREQ(want->text, term.text);
 	EXPECT_STREQ(want->symbol ?: "(none)", term.symbol ?: "(none)");
 	EXPECT_STREQ(want->cache ?: "(none)", term.cache ?: "(none)");
+	EXPECT_EQ(want->function, term.function);
 	EXPECT_EQ(want->nth, term.nth);
 	EXPECT_EQ(want->offset, term.offset);
 	EXPECT_EQ(want->class, term.class);
@@ -35,6 +36,9 @@ static void expect_term(struct __test_metadata *_metadata, const struct lock_ter
 	EXPECT_EQ(want->modes ?: R | W, term.modes);
 	EXPECT_EQ(!want->symbol && !want->offset, term.any_lock);
 	EXPECT_EQ(want->contended, term.contended);
+	EXPECT_EQ(want->min_ns, term.min_ns);
+	EXPECT_EQ(want->max_ns, term.max_ns);
+	EXPECT_EQ(want->min_ns || want->max_ns, term.timed);
 	EXPECT_FALSE(term.for_lists);
 	ASSERT_TRUE(__test_passed(_metadata))
 		TH_LOG("%s", want->text);
@@ -116,6 +120,36 @@ TEST(functions_and_modes)
 	EXPECT_TERM("lock_held_exclusive(uts_sem)", "uts_sem", .modes = W);
 	EXPECT_TERM("lock_contended(uts_sem)", "uts_sem", .contended = true);
 	EXPECT_TERM("lock_contended(uts_sem:W)", "uts_sem", .modes = W, .contended = true);
+}
+
+TEST(members_and_takers)
+{
+	EXPECT_TERM("lock_held(inode.i_rwsem:W)", "inode.i_rwsem", .modes = W);
+	EXPECT_TERM("lock_held(f())", "f", .function = true);
+	EXPECT_TERM("lock_held(f.isra.0():R)", "f.isra.0", .modes = R, .function = true);
+}
+
+TEST(times)
+{
+	EXPECT_TERM("lock_held_for(a) > 5ms", "a", .min_ns = 5000001);
+	EXPECT_TERM("lock_held_for(a:R)>=1.5 us", "a", .modes = R, .min_ns = 1500);
+	EXPECT_TERM("lock_held_for(a) < 2s", "a", .max_ns = 2000000000);
+	EXPECT_TERM("lock_held_for(a) <= 1000ns", "a", .max_ns = 1001);
+	EXPECT_ERROR("lock_held_for(a) ", "== 5ms", "expected > or < and a time, as in > 5ms");
+	EXPECT_ERROR("lock_held_for(a) > ", "5", "expected " LOCK_DURATION_HINT);
+	EXPECT_ERROR("lock_held_for(a) > ", "-5ms", "expected " LOCK_DURATION_HINT);
+	EXPECT_ERROR("lock_held_for(a) > ", "nan s", "expected " LOCK_DURATION_HINT);
+	EXPECT_ERROR("lock_held_for(a) > ", "1e30s", "expected " LOCK_DURATION_HINT);
+	EXPECT_ERROR("lock_held_for(a) > ", "5msec", "expected " LOCK_DURATION_HINT);
+}
+
+TEST(the_types_of_perf_lock_contention)
+{
+	EXPECT_TERM("lock_held(rtmutex)", .type.kinds = KIND(RT_MUTEX));
+	EXPECT_TERM("lock_held(rwlock-rt:R)", .type = { KIND(RWLOCK), .sleeping = true },
+		    .modes = R);
+	EXPECT_TERM("lock_held(mutex:spin)", .type.kinds = KIND(MUTEX));
+	EXPECT_TERM("lock_held(mutex-spin)", .type.kinds = KIND(MUTEX));
 }
 
 TEST(types)
@@ -273,7 +307,7 @@ TEST(lists_take_a_term_of_their_own)
 	EXPECT_FALSE(lock_query__has_lists(&query));
 	EXPECT_EQ(0, add(&query, "lock_held(any)"));
 	EXPECT_FALSE(lock_query__has_lists(&query));
-	EXPECT_EQ(0, lock_query__add_lists(&query));
+	EXPECT_EQ(0, lock_query__add_lists(&query, "--held-locks"));
 	EXPECT_TRUE(lock_query__has_lists(&query));
 	ASSERT_EQ(2, query.nr_terms);
 	EXPECT_EQ(ALL_BUT_RCU, query.terms[1].type.kinds);
@@ -281,7 +315,7 @@ TEST(lists_take_a_term_of_their_own)
 
 	for (int i = 0; i < 16; i++)
 		add_address(&query, i);
-	EXPECT_EQ(-EINVAL, lock_query__add_lists(&query));
+	EXPECT_EQ(-EINVAL, lock_query__add_lists(&query, "--held-locks"));
 	EXPECT_STREQ("--held-locks counts as a lock term, and one run can have 16.\n",
 		     unit__messages());
 	lock_query__exit(&query);

@@ -3,8 +3,8 @@
  * Hooks on the kernel's lock functions, which keep the lists of lock/hook-lists.h. They run
  * wherever a lock is acquired or released. See there for what protects the data.
  *
- * Each row of lock/function-table.h has a fentry or fexit program here, lh_NAME_ROLE. User
- * space loads only those that the run needs.
+ * Each row of lock/function-table.h has a fentry or fexit program here for each enum hook_variant:
+ * lh_NAME_ROLE, lhi_NAME_ROLE and lht_NAME_ROLE. User space loads only those that the run needs.
  */
 #include "vmlinux.h"
 #include <bpf/bpf_helpers.h>
@@ -12,6 +12,7 @@
 #define LOCK_MAPS_ALWAYS_CREATED
 #include "lock/hook-fast-paths.h"
 #include "lock/hook-on-entry.h"
+#include "lock/x86-fexit.h"
 
 static __always_inline int return_value(void *ctx)
 {
@@ -42,7 +43,7 @@ static __always_inline void bracket_inner_hold(__u32 hold, __u64 lock, bool begi
 	if (!is_wanted(hold, lock, false))
 		return;
 	if (begins) {
-		lock_list_add(marker, true);
+		lock_list_add(marker, true, 0);
 		return;
 	}
 	index = list_for(entry, false);
@@ -53,8 +54,12 @@ static __always_inline void bracket_inner_hold(__u32 hold, __u64 lock, bool begi
 		lock_list_remove(entry);
 }
 
-static __always_inline void from_trampoline(void *ctx, __u32 hold, enum lock_role role)
+/* @offset is for fexit_return_address(). */
+static __always_inline void from_trampoline(void *ctx, __u32 hold, enum lock_role role,
+					    enum hook_variant variant, __u64 *offset)
 {
+	bool timed = variant == TIMED;
+
 	if (role == LOCK_INNER_BEGIN || role == LOCK_INNER_END) {
 		bracket_inner_hold(hold, lock_argument(ctx, hold, role), role == LOCK_INNER_BEGIN);
 		return;
@@ -63,14 +68,20 @@ static __always_inline void from_trampoline(void *ctx, __u32 hold, enum lock_rol
 		__u64 lock = lock_argument(ctx, hold, role);
 
 		if (swap_in_trylock(hold, lock, false) && !return_value(ctx))
-			released(hold, lock);
+			released(hold, lock, false);
 		return;
 	}
-	if (LOCK_ROLE_RELEASES(role))
-		released(hold, lock_argument(ctx, hold, role));
-	else if (role == LOCK_ACQUIRE || role == LOCK_ENTER ||
-		 (role == LOCK_ACQUIRE_IF_0 ? !return_value(ctx) : return_value(ctx)))
-		acquired(hold, lock_argument(ctx, hold, role), role);
+	if (LOCK_ROLE_RELEASES(role)) {
+		released(hold, lock_argument(ctx, hold, role), timed && role == LOCK_RELEASE);
+	} else if (role == LOCK_ENTER) {
+		acquired(hold, lock_argument(ctx, hold, role), role, 0, timed);
+	} else if (role == LOCK_ACQUIRE ||
+		   (role == LOCK_ACQUIRE_IF_0 ? !return_value(ctx) : return_value(ctx))) {
+		__u64 lock = lock_argument(ctx, hold, role);
+		__u64 ip = needs_ip(lock, variant) ? fexit_return_address(ctx, offset) : 0;
+
+		acquired(hold, lock, role, ip, timed);
+	}
 }
 
 /* A waiter is no holder: a lock is held from the return of acquire to the call of release. */
@@ -91,7 +102,28 @@ static __always_inline void from_trampoline(void *ctx, __u32 hold, enum lock_rol
 	SEC(AT_##role #name)								\
 	int lh_##name##_##role(void *ctx)						\
 	{										\
-		from_trampoline(ctx, LOCK_HOLD(LOCK_##kind, LOCK_MODE_##mode), LOCK_##role); \
+		static __u64 offset;							\
+											\
+		from_trampoline(ctx, LOCK_HOLD(LOCK_##kind, LOCK_MODE_##mode),		\
+				LOCK_##role, BARE, &offset);				\
+		return 0;								\
+	}										\
+	SEC(AT_##role #name)								\
+	int lhi_##name##_##role(void *ctx)						\
+	{										\
+		static __u64 offset;							\
+											\
+		from_trampoline(ctx, LOCK_HOLD(LOCK_##kind, LOCK_MODE_##mode),		\
+				LOCK_##role, WITH_IP, &offset);				\
+		return 0;								\
+	}										\
+	SEC(AT_##role #name)								\
+	int lht_##name##_##role(void *ctx)						\
+	{										\
+		static __u64 offset;							\
+											\
+		from_trampoline(ctx, LOCK_HOLD(LOCK_##kind, LOCK_MODE_##mode),		\
+				LOCK_##role, TIMED, &offset);				\
 		return 0;								\
 	}
 #include "lock/function-table.h"

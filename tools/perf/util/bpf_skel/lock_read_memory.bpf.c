@@ -27,7 +27,7 @@ int lock_read_memory(void *ctx)
 SEC("raw_tp")
 int lock_name_address(void *ctx)
 {
-	static const char format[] = "%ps";
+	static const char format[] = "%pS";
 	__u64 addr = read_addr;
 
 	return bpf_snprintf(read_data, sizeof(read_data), format, &addr, sizeof(addr)) < 0;

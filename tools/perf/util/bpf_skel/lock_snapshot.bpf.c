@@ -6,14 +6,9 @@
 #include "vmlinux.h"
 #include <bpf/bpf_helpers.h>
 
-#include "lock/name.h"
 #include "stall/dump.h"
-#include "stall/task.h"
+#include "stall/name.h"
 #include "stall/x86.h"
-
-/* Only a kernel with CONFIG_LOCK_TRACKER has this. */
-extern int bpf_lock_tracker_read_task(struct task_struct *task, void *holds,
-				      __u32 holds__sz) __ksym __weak;
 
 /* The kernel's lock tracker is on. */
 const volatile bool read_holds;
@@ -21,13 +16,6 @@ const volatile bool read_holds;
 bool heads_only;
 
 struct stall_dump dump;
-
-struct bpf_iter__task___stall {
-	struct bpf_iter_meta___stall {
-		struct seq_file *seq;
-	} __attribute__((preserve_access_index)) *meta;
-	struct task_struct *task;
-} __attribute__((preserve_access_index));
 
 static __always_inline enum stall_state state_of(struct task_struct___stall *task)
 {
@@ -93,7 +81,7 @@ struct stall_name_request request;
 SEC("syscall")
 int lock_snapshot_name(void *ctx)
 {
-	name_lock(&request.name, request.hold, request.lock);
+	name_awaited_lock(&request.name, request.kinds, request.lock);
 	return 0;
 }
 

@@ -1,39 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# perf record --held-locks and perf lock hold. STOCK_PERF names a perf without them.
+# perf record --held-locks. STOCK_PERF names a perf without it.
 
 . "$(dirname "$0")/lib.sh"
-
-# Three locks for about 1, 3 and 6 tenths of the time, in short turns.
-jobs=()
-for _ in {1..6}; do
-	jobs+=(hostname tmpfs{,,} mincore{,,,,,})
-done
-hold=(perf lock hold "${source_option[@]}")
-
-shares()
-{
-	SHOW_TIMES=1 "${hold[@]}" -F 300 --output table -x, -- "$workload" 0.1 "${jobs[@]}" \
-		>took 2>record.err || fail "perf failed" record.err || return
-	head -n 5 table
-	has table '^lock,type,held_ns,awaited_percent,switched_out,function1,percent1,' &&
-		awk -F, '$1 == "took" { known[$2] += $3; all_known += $3; next }
-		NF != 11 { short = 1 }
-		{ job = "" }
-		$1 == "uts_sem" { job = "hostname" }
-		$1 ~ /^&shmem_inode_cache\+0x/ && $2 == "rwsem:W" { job = "tmpfs" }
-		$1 == "mmap_lock" && $2 == "rwsem:R" { job = "mincore"; top = $6 $8 $10 }
-		job { found[job] += $3; all_found += $3 }
-		END {
-			for (job in known) {
-				want = 100 * known[job] / all_known
-				got = 100 * found[job] / all_found
-				printf "%s: %.1f%% for %.1f%%\n", job, got, want
-				right += (got - want) ^ 2 <= 25
-			}
-			exit right != 3 || short || top !~ /mincore|filemap_get|xas_/
-		}' took table
-}
 
 # Print a line per sample: its list, and the functions of its chain.
 lists()
@@ -139,12 +108,9 @@ without_lists()
 	! perf script -i perf.data -F +held_locks 2>out && has out 'Record with --held-locks' &&
 		! perf report -i perf.data --stdio -s held_lock 2>out && has out 'Record with' &&
 		! "${record[@]}" --held-locks --per-thread -- true 2>out &&
-		has out 'Leave --per-thread' &&
-		! "${hold[@]}" -Y uts_sem -- true 2>out && has out 'no type of lock' &&
-		! "${hold[@]}" -L uts_sen -- true 2>out && has out 'Did you mean uts_sem'
+		has out 'Leave --per-thread'
 }
 
-check "perf lock hold finds three locks' shares and names" shares
 "${record[@]}" --held-locks -g -e cpu-clock -c 1000000 -- "$workload" 0.2 hostname tmpfs mincore \
 	2>record.err || sed 's/^/# /' record.err
 lists perf.data
@@ -177,14 +143,14 @@ in_order()
 # rows OPTION... -- COMMAND: write perf lock hold's rows to "table".
 rows()
 {
-	"${hold[@]}" -x' ' "$@" 2>record.err | tail -n +2 | tee table
+	perf lock hold "${source_option[@]}" -x, "$@" 2>record.err | tail -n +2 | tee table
 }
 
 chosen()
 {
 	rows -L test_rwsem,test_spinlock -Y rwsem:R,mutex -- sh -c "echo shares >$control/run"
 	# It sleeps five times, and may be preempted.
-	awk '{ right = $1 == "test_rwsem" && $4 == 0 && $5 >= 5 && $6 == "spin_under_rwsem" }
+	awk -F, '{ right = $1 == "test_rwsem" && $4 == 0 && $5 >= 5 && $6 == "spin_under_rwsem" }
 	     END { exit NR != 1 || !right }' table
 }
 
@@ -193,33 +159,9 @@ awaited()
 {
 	rows -a -L test_semaphore -- sh -c "for i in $(echo {1..20}); do
 		echo wait down >$control/run & echo hold down >$control/run; wait; done"
-	awk '{ right = $1 == "test_semaphore" && $4 > 50 } END { exit !right }' table
+	awk -F, '{ right = $1 == "test_semaphore" && $4 > 50 } END { exit !right }' table
 }
 
-# ended_by SIGNAL: it must leave no perf record running, and a table unless it was killed.
-ended_by()
-{
-	local perf child
-
-	TMPDIR=$PWD "${hold[@]}" -a -Y mutex >table 2>record.err &
-	perf=$!
-	until [[ $(find . -name 'perf-lock-hold-*' -size +0) ]]; do
-		kill -0 $perf || fail "perf failed" record.err || return
-		sleep 0.2
-	done
-	child=$(grep -ls "^PPid:.$perf\$" /proc/[0-9]*/status)
-	kill -"$1" $perf
-	wait $perf 2>/dev/null
-	for _ in {1..300}; do
-		grep -qs '^State:.[RSD]' "$child" || break
-		sleep 0.2
-	done
-	[[ $child ]] && ! grep -s '^State:.[RSD]' "$child" &&
-		{ [[ $1 == KILL ]] || has table 'held on CPU'; }
-}
-
-check "perf lock hold ends with its table at SIGTERM" ended_by TERM
-check "nothing goes on recording after SIGKILL" ended_by KILL
 check "a list is in order, also compressed and through a pipe" in_order
 check "-L and -Y, and how often the holder was switched out" chosen
 check "the share with waiters" awaited

@@ -41,7 +41,7 @@ survives_spinlock_hooks()
 
 bpf_symbols()
 {
-	grep -c 'bpf_prog_.*_\(l[hk]_\|perf_sample\)' /proc/kallsyms
+	grep -c 'bpf_prog_.*_\(l[hk][it]\?_\|perf_sample\)' /proc/kallsyms
 }
 
 sigkill_leaves_nothing()

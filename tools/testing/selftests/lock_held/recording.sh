@@ -177,7 +177,7 @@ hotplug_file()
 	perf script -i perf.data -F comm,cpu,event,held_locks >all 2>out
 	(($(count 'workload +\[001\] +cpu-clock.* \[none\]') >= 50)) &&
 		! grep -i 'unknown id' out &&
-		perf lock hold -i perf.data >table && has table ' ms '
+		perf lock hold -i perf.data >table && has table ' [mu]?s '
 }
 
 # perf is stopped, so that they pile up.

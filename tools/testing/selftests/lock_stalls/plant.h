@@ -71,20 +71,23 @@ static inline void write_file(const char *directory, const char *name, const cha
 	close(fd);
 }
 
-/* Return when the thread @tid has slept for a while on end. This takes none of its locks. */
+/*
+ * Return when the thread @tid has slept for a while on end. This takes no lock that it waits for.
+ * Its wchan will not do: that is 0 while it sleeps in a function that has a fexit program.
+ */
 static inline void until_asleep(pid_t tid)
 {
 	long end = now_ms() + 60000;
 	char path[64], text[64];
 
-	snprintf(path, sizeof(path), "/proc/%d/task/%d/wchan", tid, tid);
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/syscall", tid, tid);
 	for (int times = 0; times < 4; nap(5)) {
 		int fd = must(open(path, O_RDONLY));
-		long len = must(read(fd, text, sizeof(text)));
 
+		must(read(fd, text, sizeof(text)));
 		if (now_ms() > end)
 			errx(1, "%s: the thread %d does not sleep", recipe_name, tid);
-		times = len > 1 ? times + 1 : 0;
+		times = strncmp(text, "running", strlen("running")) ? times + 1 : 0;
 		close(fd);
 	}
 }

@@ -29,10 +29,15 @@ static __always_inline __u64 compound_head_of(__u64 page, __u64 info)
 
 /* The kernel's macros are not in BTF. These are the same from 6.1 to 7.3. */
 #define PF_VCPU		1
+#define PF_KTHREAD	0x00200000
 #define LCB_F_READ	2
 
-/* Only a kernel with CONFIG_LOCK_TRACKER has this. */
+/* Only a kernel with CONFIG_LOCK_TRACKER has these. */
 extern int bpf_lock_tracker_read(void *holds, __u32 holds__sz) __ksym __weak;
+extern int bpf_lock_tracker_read_task(struct task_struct *task, void *holds,
+				      __u32 holds__sz) __ksym __weak;
+extern int bpf_lock_tracker_read_times(struct task_struct *task, void *holds, __u32 holds__sz,
+				       void *times, __u32 times__sz) __ksym __weak;
 
 /*
  * Look up @key in @map, which user space has created only if the constant @created is true.

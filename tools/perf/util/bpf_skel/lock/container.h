@@ -24,6 +24,14 @@ __noinline __u64 lock_cache_of(__u64 addr)
 	return slab_cache_of(NULL, &lock_layouts.slabs, addr);
 }
 
+/* For memory that is in no slab, the above gives some other word. This gives 0. */
+static __always_inline __u64 checked_cache_of(__u64 addr)
+{
+	__u64 cache = lock_cache_of(addr);
+
+	return cache && lock_cache_of(cache) == lock_layouts.slabs.kmem_cache ? cache : 0;
+}
+
 /* The offset of @addr in the slab object that contains it. The object belongs to @cache. */
 __noinline __u64 lock_offset_in(__u64 cache, __u64 addr)
 {

@@ -26,10 +26,10 @@ static __always_inline bool is_owner(__u64 hold, __u64 lock, __u64 task)
 	return (read_u64(lock + layout->owner_offset) & layout->owner_mask) == task;
 }
 
-/* Do the fields of @lock allow that the current task holds it, in the kind and mode @hold? */
-__noinline int lock_may_be_held(__u64 hold, __u64 lock)
+/* Do the fields of @lock allow that @task holds it, in the kind and mode @hold? */
+__noinline int lock_may_be_held(__u64 hold, __u64 lock, __u64 task)
 {
-	if (layout_of(hold)->owner_mask && !is_owner(hold, lock, bpf_get_current_task()))
+	if (layout_of(hold)->owner_mask && !is_owner(hold, lock, task))
 		return 0;
 	return !layout_of(hold)->held.mask || test_bits(&layout_of(hold)->held, lock);
 }

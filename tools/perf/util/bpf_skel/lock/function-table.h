@@ -52,6 +52,7 @@ LOCK_FUNCTION(_down_write_nest_lock,           RWSEM,        WRITE, ACQUIRE,    
 LOCK_FUNCTION(down_write_killable,             RWSEM,        WRITE, ACQUIRE_IF_0,      MAYBE)
 LOCK_FUNCTION(down_write_killable_nested,      RWSEM,        WRITE, ACQUIRE_IF_0,      MAYBE)
 LOCK_FUNCTION(down_write_trylock,              RWSEM,        WRITE, ACQUIRE_IF_1,      ALWAYS)
+LOCK_FUNCTION(downgrade_write,                 RWSEM,        WRITE, RELEASE,           ALWAYS)
 LOCK_FUNCTION(up_write,                        RWSEM,        WRITE, RELEASE,           ALWAYS)
 
 LOCK_FUNCTION(percpu_down_write,               PERCPU_RWSEM, WRITE, ACQUIRE,           ALWAYS)

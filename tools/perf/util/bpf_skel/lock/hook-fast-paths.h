@@ -8,6 +8,7 @@
 #ifndef PERF_BPF_SKEL_LOCK_HOOK_FAST_PATHS_H
 #define PERF_BPF_SKEL_LOCK_HOOK_FAST_PATHS_H
 
+#include "../hold/hooks.h"
 #include "functions.h"
 #include "hook-slow-paths.h"
 
@@ -42,7 +43,7 @@ __noinline int lock_is_named(__u32 hold, __u64 lock, int acquired)
 		    lock_query.terms[i].addr != lock)
 			continue;
 		named = 1;
-		if (acquired)
+		if (acquired && !lock_query.terms[i].min_ns && !lock_query.terms[i].max_ns)
 			set_bits(&seen->held, 1 << i);
 		if (acquired && hold != LOCK_HOLD(LOCK_RAW_SPINLOCK, LOCK_MODE_WRITE))
 			set_bits(&seen->not_raw, 1 << i);
@@ -59,6 +60,12 @@ static __always_inline bool is_wanted(__u32 hold, __u64 lock, bool acquired)
 			 lock_is_named(hold, lock, acquired));
 }
 
+static __always_inline bool is_in_cpu_list(__u32 hold)
+{
+	return ALWAYS_SPIN >> hold & 1 ||
+	       (MAY_SPIN >> hold & 1 && lock_layouts.spinning >> hold & 1);
+}
+
 /* The list for @hold, or NULL if that takes a search. For a task's list, set *@task too. */
 static __always_inline struct hook_list *list_without_search(__u32 hold, __u64 *task)
 {
@@ -66,7 +73,7 @@ static __always_inline struct hook_list *list_without_search(__u32 hold, __u64 *
 
 	if (NON_OWNER_HOLDS >> hold & 1)
 		return NULL;
-	if (ALWAYS_SPIN >> hold & 1 || (MAY_SPIN >> hold & 1 && lock_layouts.spinning >> hold & 1))
+	if (is_in_cpu_list(hold))
 		return list_at(cpu_list());
 	*task = bpf_get_current_task();
 	list = list_at(hash_task(*task));
@@ -85,14 +92,37 @@ static __always_inline bool is_read_trylock(__u32 hold, enum lock_role role)
 	return role == LOCK_ACQUIRE_IF_1 && hold >= LOCK_READ_BIT;
 }
 
-static __always_inline void acquired(__u32 hold, __u64 lock, enum lock_role role)
+/*
+ * Pop the spinning locks whose release hook the kernel has skipped, and return the new @depth. If
+ * it then skipped such a lock's next acquire hook too, the two holds would look like one.
+ */
+static __always_inline __u64 pop_ended_spinning(struct hook_list *list, __u64 depth)
+{
+	for (int i = 0; i < MAX_POPS && depth; i++) {
+		__u64 top = ONCE(list->entries[depth - 1]);
+		const volatile struct lock_bits *held = &layout_of(top & ENTRY_HOLD)->held;
+
+		if (top != ENTRY_ENDED && (!held->mask || test_bits(held, ENTRY_LOCK(top))))
+			break;
+		list_pop(list, --depth);
+		barrier_var(depth);
+	}
+	return depth;
+}
+
+/*
+ * @timed is lock_query.timed, but known to the compiler, so that it costs nothing if it is false.
+ * If it is true, return the list that the lock is in, if any.
+ */
+static __always_inline struct hook_list *acquired(__u32 hold, __u64 lock, enum lock_role role,
+						  __u64 ip, bool timed)
 {
 	bool nests = NESTING_HOLDS >> hold & 1 || is_read_trylock(hold, role);
 	__u64 entry = ENTRY(lock, hold), task = 0, depth;
 	struct hook_list *list;
 
 	if (!is_wanted(hold, lock, true))
-		return;
+		return NULL;
 	list = list_without_search(hold, &task);
 	if (!list)
 		goto slow_path;
@@ -100,11 +130,15 @@ static __always_inline void acquired(__u32 hold, __u64 lock, enum lock_role role
 	if (depth >= COMPACT_DEPTH)
 		goto slow_path;
 	list->acquisitions++;
+	if (timed && is_in_cpu_list(hold))
+		depth = pop_ended_spinning(list, depth);
 	for (int i = 0; i < MAX_POPS && depth; i++) {
 		__u64 top = ONCE(list->entries[depth - 1]);
 
-		if (!nests && top == entry)
-			return;
+		if (!nests && top == entry) {
+			list_note(list, depth - 1, ip, timed, timed ? bpf_ktime_get_ns() : 0);
+			return list;
+		}
 		if (!(MAY_HAVE_OWNER >> hold & 1) || !has_ended(top, task))
 			break;
 		if (RT_SPINLOCKS >> hold & 1 && !(RT_SPINLOCKS >> (top & ENTRY_HOLD) & 1) &&
@@ -114,13 +148,18 @@ static __always_inline void acquired(__u32 hold, __u64 lock, enum lock_role role
 		/* Without this, clang keeps copies whose bounds the verifier cannot follow. */
 		barrier_var(depth);
 	}
-	list_push(list, depth, entry);
-	return;
+	/* This hook has no ip, and must not leave that of the slot's last entry. */
+	if (role == LOCK_ENTER && lock_query.ips_below && depth < HOOK_LIST_SIZE)
+		ONCE(list->ips[depth]) = 0;
+	list_push(list, depth, entry, ip, timed, timed ? bpf_ktime_get_ns() : 0);
+	return list;
 slow_path:
-	lock_list_add(entry, nests);
+	lock_list_add(entry, nests, ip);
+	return timed && hold >= LOCK_READ_BIT ? list_at(list_for(entry, false)) : NULL;
 }
 
-static __always_inline void released(__u32 hold, __u64 lock)
+/* With @timed, this is the end of a hold, and not only of an entry. */
+static __always_inline void released(__u32 hold, __u64 lock, bool timed)
 {
 	__u64 entry = ENTRY(lock, hold), task, top;
 	struct hook_list *list;
@@ -131,10 +170,14 @@ static __always_inline void released(__u32 hold, __u64 lock)
 	if (list) {
 		top = ONCE(list->depth) - 1ULL;
 		if (top < HOOK_LIST_SIZE && ONCE(list->entries[top]) == entry) {
+			if (timed && hold_config.exact)
+				return end_top_hold(list, top, hold, lock);
 			list_pop(list, top);
 			return;
 		}
 	}
+	if (timed && hold_config.exact)
+		return (void)hold_end_listed(hold, lock);
 	lock_list_remove(entry);
 }
 

@@ -19,6 +19,7 @@
 
 #include "fields.h"
 #include "hook-maps.h"
+#include "x86.h"
 
 /*
  * An entry packs a lock's address and its hold (kind and mode; see kinds.h) into one word.
@@ -40,13 +41,12 @@ struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_MMAPABLE);
 	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct hook_list));
+	__uint(value_size, HOOK_LIST_BYTES);
 	__uint(max_entries, 1);
 } lock_hook_lists SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(map_flags, BPF_F_MMAPABLE);
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, sizeof(struct hook_shared));
 	__uint(max_entries, 1);
@@ -60,6 +60,24 @@ static __always_inline struct hook_shared *get_shared(void)
 static __always_inline struct hook_list *list_at(__u32 index)
 {
 	return lookup_if(lock_sources.hooks.holds, &lock_hook_lists, index);
+}
+
+/*
+ * Each hook is compiled three times, as even a test of what the query needs would cost. WITH_IP can
+ * note where a lock is acquired, and TIMED also when.
+ */
+enum hook_variant { BARE, WITH_IP, TIMED };
+
+/* Is it noted where @lock is acquired? A lock that has a symbol is never called after that. */
+static __always_inline bool needs_ip(__u64 lock, enum hook_variant variant)
+{
+	return variant != BARE && lock < lock_query.ips_below;
+}
+
+/* Where the lock of entry @at of @list was acquired, if needs_ip(). */
+static __always_inline __u64 ip_at(struct hook_list *list, __u64 at)
+{
+	return lock_query.ips_below ? code_address(ONCE(list->ips[at])) : 0;
 }
 
 /* The index of this CPU's list. */

@@ -3,7 +3,8 @@
 #ifndef PERF_BPF_SKEL_LOCK_HOOK_MAPS_H
 #define PERF_BPF_SKEL_LOCK_HOOK_MAPS_H
 
-/* This makes a struct hook_list 256 bytes. */
+/* A struct hook_list ends after this many bytes, unless the query needs its ips or its times. */
+#define HOOK_LIST_BYTES		256
 #define HOOK_LIST_SIZE		29
 /* A task's list is among this many in a row, starting where the task's address hashes to. */
 #define HOOK_LIST_CHOICES	16
@@ -17,6 +18,11 @@
  * @compacting: 0, or while compact_list() runs, 1 more than the entries that it has kept
  * @in_trylock: the task is in a read trylock, which was listed on entry and may yet fail
  * @entries: outermost first; see ENTRY() in hook-lists.h
+ * @ips: only if the query asks: the low half of the address where each of @entries was acquired
+ * @starts: only if the query is timed: when each of @entries was acquired, by CLOCK_MONOTONIC
+ * @caller: likewise: the return address of the last lock function that a kprobe listed a reader in
+ * @preempted: likewise: the task is off its CPU in that call, and the top entry is marked as
+ *	waiting
  */
 struct hook_list {
 	__u64 task;
@@ -25,16 +31,22 @@ struct hook_list {
 	__u16 compacting;
 	__u16 in_trylock;
 	__u64 entries[HOOK_LIST_SIZE];
-};
+	__u32 ips[32];
+	__u64 starts[HOOK_LIST_SIZE];
+	__u64 caller;
+	__u64 preempted;
+} __attribute__((aligned(64)));
 
 /**
  * struct hook_non_owner_slot - a held lock that another task may release, such as a semaphore
  * @task: the holder; a free slot is claimed by cmpxchg of this from 0
  * @entry: as in struct hook_list; a release clears this by cmpxchg
+ * @start: likewise
  */
 struct hook_non_owner_slot {
 	__u64 task;
 	__u64 entry;
+	__u64 start;
 };
 
 /**

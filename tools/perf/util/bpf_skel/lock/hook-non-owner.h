@@ -25,12 +25,13 @@ struct slot_search {
 	__u64 entry;
 	__u64 end;
 	__u64 found;
+	__u64 start;
 };
 
 static long find_slot_step(__u64 i, struct slot_search *search)
 {
 	struct hook_non_owner_slot *slot;
-	__u64 entry;
+	__u64 entry, holder;
 
 	if (i >= HOOK_NON_OWNER_SLOTS || i >= search->shared->nr_slots)
 		return 1;
@@ -39,12 +40,14 @@ static long find_slot_step(__u64 i, struct slot_search *search)
 	if (!entry || (search->entry && entry != search->entry) ||
 	    (search->task && ONCE(slot->task) != search->task))
 		return 0;
+	search->start = ONCE(slot->start);
+	holder = ONCE(slot->task);
 	if (search->end) {
 		if (__sync_val_compare_and_swap(&slot->entry, entry, 0) != entry)
 			return 0;
 		ONCE(slot->task) = 0;
 	}
-	search->found = 1;
+	search->found = holder;
 	return !!search->entry;
 }
 
@@ -62,7 +65,7 @@ __noinline int lock_slot_find(__u64 task, __u64 entry, int end)
 
 	if (search.shared)
 		bpf_loop(HOOK_NON_OWNER_SLOTS, find_slot_step, &search, 0);
-	return search.found;
+	return !!search.found;
 }
 
 static long claim_slot_step(__u64 i, struct slot_search *search)
@@ -81,35 +84,52 @@ static long claim_slot_step(__u64 i, struct slot_search *search)
 	__sync_val_compare_and_swap(&search->shared->nr_slots, i, i + 1);
 	if (ONCE(search->shared->nr_slots) <= i)
 		ONCE(search->shared->nr_slots) = HOOK_NON_OWNER_SLOTS;
+	ONCE(slot->start) = search->start;
 	ONCE(slot->entry) = search->entry;
 	search->found = 1;
 	return 1;
 }
 
 /* Give the current task a slot for @entry. Return false if the table is full. */
-static __always_inline bool claim_slot(struct hook_shared *shared, __u64 entry)
+static __always_inline bool claim_slot(struct hook_shared *shared, __u64 entry, __u64 start)
 {
-	struct slot_search search = { shared, bpf_get_current_task(), entry };
+	struct slot_search search = { shared, bpf_get_current_task(), entry, .start = start };
 
 	bpf_loop(HOOK_NON_OWNER_SLOTS, claim_slot_step, &search, 0);
 	return search.found;
 }
 
+/* Who had a lock that has been released, since when and from where. All 0 if it was not listed. */
+struct ended_hold {
+	__u64 holder;
+	__u64 start;
+	__u64 ip;
+};
+
 /* Free the current task's slot for @entry or, if it has none, another task's. */
-static __always_inline void release_slot(__u64 entry)
+__noinline int lock_slot_release(__u64 entry, struct ended_hold *ended)
 {
-	if (!lock_slot_find(bpf_get_current_task(), entry, true))
-		lock_slot_find(0, entry, true);
+	struct slot_search search = { get_shared(), bpf_get_current_task(), entry, true };
+
+	if (!search.shared || !ended)
+		return 0;
+	bpf_loop(HOOK_NON_OWNER_SLOTS, find_slot_step, &search, 0);
+	search.task = 0;
+	if (!search.found)
+		bpf_loop(HOOK_NON_OWNER_SLOTS, find_slot_step, &search, 0);
+	ended->holder = search.found;
+	ended->start = search.start;
+	return 0;
 }
 
-/* Does the current context still hold the lock of @entry, which comes from its list? */
-__noinline int lock_entry_is_held(__u64 entry)
+/* Does @task still hold the lock of @entry, which comes from its list or from its CPU's? */
+__noinline int lock_entry_is_held(__u64 entry, __u64 task)
 {
 	if (!entry || entry & ENTRY_WAITS)
 		return 0;
 	if (is_non_owner(entry))
-		return lock_slot_find(bpf_get_current_task(), entry, false);
-	return lock_may_be_held(entry & ENTRY_HOLD, ENTRY_LOCK(entry));
+		return lock_slot_find(task, entry, false);
+	return lock_may_be_held(entry & ENTRY_HOLD, ENTRY_LOCK(entry), task);
 }
 
 #endif /* PERF_BPF_SKEL_LOCK_HOOK_NON_OWNER_H */

@@ -21,15 +21,28 @@ static __always_inline __u32 list_for(__u64 entry, bool claim)
 	return lock_list_of(bpf_get_current_task(), claim);
 }
 
+/* Note where the lock of entry @at was acquired, and with @timed when. An @ip of 0 is left out. */
+static __always_inline void list_note(struct hook_list *list, __u64 at, __u64 ip, bool timed,
+				      __u64 start)
+{
+	if (ip)
+		ONCE(list->ips[at]) = ip;
+	if (timed)
+		ONCE(list->starts[at]) = start;
+}
+
 /*
  * The entry is stored before the depth, for a sample that comes between the two. It is stored
  * again after, because an interrupt's hook that came between them has used the same slot.
  */
-static __always_inline void list_push(struct hook_list *list, __u64 depth, __u64 entry)
+static __always_inline void list_push(struct hook_list *list, __u64 depth, __u64 entry, __u64 ip,
+				      bool timed, __u64 start)
 {
+	list_note(list, depth, ip, timed, start);
 	ONCE(list->entries[depth]) = entry;
 	ONCE(list->depth) = depth + 1;
 	ONCE(list->entries[depth]) = entry;
+	list_note(list, depth, ip, timed, start);
 }
 
 static __always_inline void list_pop(struct hook_list *list, __u64 top)
@@ -52,10 +65,15 @@ static long compact_step(__u64 i, struct list_walk *walk)
 	if (i >= HOOK_LIST_SIZE || to >= HOOK_LIST_SIZE)
 		return 1;
 	entry = ONCE(walk->list->entries[i]);
-	if (entry == ENTRY_ENDED || !(entry & ENTRY_WAITS || lock_entry_is_held(entry))) {
+	if (entry == ENTRY_ENDED ||
+	    !(entry & ENTRY_WAITS || lock_entry_is_held(entry, bpf_get_current_task()))) {
 		ONCE(walk->list->entries[i]) = 0;
 		return 0;
 	}
+	if (lock_query.timed)
+		ONCE(walk->list->starts[to]) = ONCE(walk->list->starts[i]);
+	if (lock_query.ips_below)
+		ONCE(walk->list->ips[to]) = ONCE(walk->list->ips[i]);
 	ONCE(walk->list->entries[to]) = entry;
 	if (to != i)
 		ONCE(walk->list->entries[i]) = 0;
@@ -77,11 +95,11 @@ static __always_inline void compact_list(struct hook_list *list)
 }
 
 /* Add @entry to its list. If it is on top already, it is added again only if its hold @nests. */
-__noinline int lock_list_add(__u64 entry, int nests)
+__noinline int lock_list_add(__u64 entry, int nests, __u64 ip)
 {
 	struct hook_list *list = list_at(list_for(entry, true));
 	struct hook_shared *shared = get_shared();
-	__u64 depth;
+	__u64 start = lock_query.timed ? bpf_ktime_get_ns() : 0, depth;
 
 	if (!shared)
 		return 0;
@@ -90,16 +108,19 @@ __noinline int lock_list_add(__u64 entry, int nests)
 	list->acquisitions++;
 	if (ONCE(list->depth) >= COMPACT_DEPTH)
 		compact_list(list);
-	if (is_non_owner(entry) && !claim_slot(shared, entry))
+	if (is_non_owner(entry) && !claim_slot(shared, entry, start))
 		return __sync_fetch_and_add(&shared->overflows, 1);
 
 	depth = ONCE(list->depth) - 1ULL;
 	if (!nests && depth < HOOK_LIST_SIZE && ONCE(list->entries[depth]) == entry)
-		return 0;
-	depth = ONCE(list->depth);
+		depth--;
+	depth = (__u32)(depth + 1);
+	barrier_var(depth);
 	if (depth >= HOOK_LIST_SIZE)
 		return __sync_fetch_and_add(&shared->overflows, 1);
-	list_push(list, depth, entry);
+	if (lock_query.ips_below)
+		ONCE(list->ips[depth]) = ip;
+	list_push(list, depth, entry, lock_query.ips_below ? ip : 0, lock_query.timed, start);
 	return 0;
 }
 
@@ -125,22 +146,34 @@ __noinline __u64 lock_list_find(__u32 index, __u64 entry, __u64 mask)
 	return walk.position;
 }
 
-/* Record the release of the lock of @entry, which need not be in the list. */
-__noinline int lock_list_remove(__u64 entry)
+/* Record the release of the lock of @entry, which need not be in the list, and fill in @ended. */
+__noinline int lock_list_end(__u64 entry, struct ended_hold *ended)
 {
 	__u32 index = list_for(entry, false);
 	__u64 at = lock_list_find(index, entry, ~ENTRY_WAITS) - 1;
 	struct hook_list *list = list_at(index);
 
+	if (!ended)
+		return 0;
 	if (list && at < HOOK_LIST_SIZE) {
+		if (lock_query.timed && ONCE(list->entries[at]) == entry)
+			*ended = (struct ended_hold){ bpf_get_current_task(), list->starts[at],
+						      ip_at(list, at) };
 		if (at + 1 == ONCE(list->depth))
 			list_pop(list, at);
 		else
 			ONCE(list->entries[at]) = ENTRY_ENDED;
 	}
 	if (is_non_owner(entry))
-		release_slot(entry);
+		lock_slot_release(entry, ended);
 	return 0;
+}
+
+__noinline int lock_list_remove(__u64 entry)
+{
+	struct ended_hold ended = {};
+
+	return lock_list_end(entry, &ended);
 }
 
 #endif /* PERF_BPF_SKEL_LOCK_HOOK_SLOW_PATHS_H */

@@ -91,10 +91,31 @@ struct lock_class_layout {
 };
 
 /**
+ * struct lock_member_layout - what names a lock by its struct; all 0 if nothing is to be named
+ * @statics: the lowest address that the kernel's image or a module can have
+ * @statics_size: the bytes from there that they can be in
+ * @nr_chains: of the table in member-table.h
+ *
+ * The rest are the offsets of the kernel's fields that tell a slab object's size and a lock's
+ * instance. @mm_owner is 0 if there is no such field.
+ */
+struct lock_member_layout {
+	__u64 statics;
+	__u64 statics_size;
+	__u32 nr_chains;
+	/* private: */
+	__u32 object_size;
+	__u32 i_dentry, d_alias, d_inode, d_name;
+	__u32 mm_owner, task_mm, task_flags, group_leader, tgid, comm;
+	__u32 zone_pgdat, zone_name, node_id;
+};
+
+/**
  * struct lock_layouts - all of the above
  * @holds: indexed by hold
  * @slabs: filled in if a term or a recorded name needs it
  * @classes: indexed by enum lock_class_id
+ * @members: filled in on the same terms as @slabs
  * @spinning: the holds whose holder stays on its CPU
  * @rt: the kernel is PREEMPT_RT
  */
@@ -102,6 +123,7 @@ struct lock_layouts {
 	struct lock_layout holds[LOCK_NR_HOLDS];
 	struct lock_slab_layout slabs;
 	struct lock_class_layout classes[LOCK_NR_CLASSES];
+	struct lock_member_layout members;
 	__u32 spinning;
 	__u32 rt;
 };

@@ -28,4 +28,10 @@ static __always_inline __u64 as_number(__u64 pointer)
 	return pointer;
 }
 
+/* The time from @start to @now. The clock of BPF can seem to go back a little. */
+static __always_inline __u64 time_since(__u64 start, __u64 now)
+{
+	return (__s64)(now - start) < 0 ? 0 : now - start;
+}
+
 #endif /* PERF_BPF_SKEL_LOCK_MEMORY_H */

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * A list of held locks as perf.data has it: the raw data of a bpf-output sample.
- * Files outlive this code, so another layout needs another HELD_LOCKS_FORMAT.
+ * Files outlive this code, so another layout needs another HELD_LOCKS_FORMAT. More can be added
+ * after the list, where an older reader passes over it.
  */
 #ifndef PERF_BPF_SKEL_LOCK_RECORD_H
 #define PERF_BPF_SKEL_LOCK_RECORD_H
 
+#include "name-record.h"
 #include "results.h"
 
 /* "HLK1". The bpf-output event has it as its config1, and each list starts with it. */
@@ -53,7 +55,8 @@ struct held_lock_record {
  * @time: of that sample
  * @cpu: of that sample
  * @tid: of that sample
- * @locks: outermost first
+ * @locks: outermost first. Right after the last that is written comes a struct held_lock_name
+ *	   for each, except in the files of a perf that did not have those yet.
  */
 struct held_locks_record {
 	__u32 format;

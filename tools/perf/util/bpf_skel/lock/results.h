@@ -23,6 +23,8 @@
 #define SAMPLER_TRACEPOINT	0x800
 /* The task is leaving its CPU, so the spinning locks, which stay behind, do not count. */
 #define SAMPLER_OFF_CPU		0x1000
+/* The sampler is in a context switch, and so holds the runqueue lock at every sample. */
+#define SAMPLER_IN_SWITCH	0x2000
 
 /**
  * struct lock_seen - bit masks of lock terms, shared by all programs; bits are only ever set
@@ -42,18 +44,28 @@ struct lock_sample_hold {
 	__u64 hold;
 };
 
+/* How long one lock has been held. The kernel's struct lock_tracker_time says more. */
+struct lock_sample_time {
+	__u64 start;
+	__u64 ns;
+};
+
 /**
  * struct lock_sample - what a filter has found out about the latest sample on its CPU
  * @terms: the lock terms that are true, as a bit mask
  * @nr: of @holds
  * @holds: the list of held locks, outermost first
  * @unlisted: the terms that are true although their lock is not in @holds
+ * @times: for each of @holds, if the query is timed
+ * @ips: where each of @holds was acquired, if the query asks for that and it is known; else 0
  */
 struct lock_sample {
 	__u32 terms;
 	__u32 nr;
 	struct lock_sample_hold holds[LOCK_MAX_HELD];
 	__u32 unlisted;
+	struct lock_sample_time times[LOCK_MAX_HELD];
+	__u64 ips[LOCK_MAX_HELD];
 };
 
 #endif /* PERF_BPF_SKEL_LOCK_RESULTS_H */

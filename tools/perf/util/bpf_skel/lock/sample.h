@@ -7,13 +7,12 @@
 #ifndef PERF_BPF_SKEL_LOCK_SAMPLE_H
 #define PERF_BPF_SKEL_LOCK_SAMPLE_H
 
-#include "container.h"
-#include "fields.h"
 #include "sample-map.h"
 #include "source-owner.h"
 #include "source-rcu.h"
 #include "source-tracker.h"
 #include "source-hooks.h"
+#include "terms.h"
 
 /* Ask the sources that answer a term directly whether term @i is true. */
 static __always_inline bool sources_match(__u32 i, __u32 sampler)
@@ -32,53 +31,6 @@ static __always_inline void sources_list(struct lock_sample *sample, __u32 sampl
 	hooks_source_list(sampler);
 }
 
-/* Is term @i true if the sampled context has @hold on @lock? */
-static __always_inline bool term_matches(__u32 i, __u32 hold, __u64 lock)
-{
-	const volatile struct lock_bpf_term *term = &lock_query.terms[i];
-
-	if (!(term->holds >> hold & 1) || (term->addr && term->addr != lock))
-		return false;
-	if (term->class && lock_class_of(hold, lock) != term->class)
-		return false;
-	if (term->cache && lock_cache_of(lock) != term->cache)
-		return false;
-	return !term->contended || lock_has_waiters(hold, lock);
-}
-
-/*
- * The first field of a sleeping lock can be its wait_lock, a raw spinlock, so both have one
- * address. A term is "untyped" if perf could not tell the kind of the lock at its address. Once
- * that lock has been seen held as another kind, the raw spinlock no longer makes the term true.
- * Return @terms without such terms.
- */
-__noinline int lock_ignore_wait_lock(__u32 terms, __u32 hold)
-{
-	struct lock_seen *seen = get_seen();
-
-	if (seen && hold != LOCK_HOLD(LOCK_RAW_SPINLOCK, LOCK_MODE_WRITE))
-		set_bits(&seen->not_raw, terms & lock_query.untyped);
-	else if (seen)
-		terms &= ~(lock_query.untyped & seen->not_raw);
-	return terms;
-}
-
-/*
- * The terms that @hold on @lock makes true. Nothing here may branch on that set, or the
- * verifier walks the loop once for each value that the set can have.
- */
-__noinline int lock_terms_of(__u32 hold, __u64 lock)
-{
-	__u32 terms = 0;
-
-	hold %= LOCK_NR_HOLDS;
-	for (__u32 i = 0; i < LOCK_MAX_TERMS && i < lock_query.nr_terms; i++) {
-		if (term_matches(i, hold, lock))
-			terms |= 1 << i;
-	}
-	return lock_query.untyped ? lock_ignore_wait_lock(terms, hold) : terms;
-}
-
 struct list_matching {
 	struct lock_sample *sample;
 	__u64 ignored_holds;
@@ -87,11 +39,19 @@ struct list_matching {
 static long match_step(__u64 i, struct list_matching *matching)
 {
 	struct lock_sample *sample = matching->sample;
+	__u64 lock, namesake = 0;
+	__u32 hold;
 
 	if (i >= LOCK_MAX_HELD)
 		return 1;
-	if (!(matching->ignored_holds >> sample->holds[i].hold % LOCK_NR_HOLDS & 1))
-		sample->terms |= lock_terms_of(sample->holds[i].hold, sample->holds[i].lock);
+	hold = sample->holds[i].hold % LOCK_NR_HOLDS;
+	lock = sample->holds[i].lock;
+	if (matching->ignored_holds >> hold & 1)
+		return 0;
+	if (lock_query.by_namesake)
+		namesake = namesake_of(member_of_hold(hold, lock), lock_class_of(hold, lock), lock,
+				       sample->ips[i]);
+	sample->terms |= lock_terms_of(hold, lock, time_held(sample, i), namesake);
 	return 0;
 }
 

@@ -52,15 +52,19 @@ static long reuse_step(__u64 i, struct reuse_search *search)
 		return 1;
 	entry = search->list->entries[at];
 	later = search->list->entries[i];
-	search->found = later != entry && has_owner_field(later) &&
-			owner_field_of(later) == owner_field_of(entry);
+	if (later == entry)
+		search->found = lock_query.timed;
+	else
+		search->found = has_owner_field(entry) && has_owner_field(later) &&
+				owner_field_of(later) == owner_field_of(entry);
 	return !!search->found;
 }
 
 /*
  * Nothing hooks the release of a lock that has an owner field, so its entry can outlive the
  * lock. Has the task since acquired another lock whose owner field is at the same address as
- * that of entry @at? Then the memory has been reused, and the field is the newer lock's.
+ * that of entry @at? Then the memory has been reused, and the field is the newer lock's. If
+ * holds are timed, a later entry for the same lock counts too, as this one's start is then wrong.
  */
 __noinline int lock_memory_is_reused(__u32 index, __u64 at)
 {
@@ -69,6 +73,27 @@ __noinline int lock_memory_is_reused(__u32 index, __u64 at)
 	if (search.list)
 		bpf_loop(HOOK_LIST_SIZE, reuse_step, &search, 0);
 	return search.found;
+}
+
+/* Has a later entry of list @index taken the place of @entry, which is at @at? */
+static __always_inline bool is_superseded(__u32 index, __u64 at, __u64 entry)
+{
+	return (has_owner_field(entry) || (lock_query.timed && is_non_owner(entry))) &&
+	       lock_memory_is_reused(index, at);
+}
+
+/* Make entry @at of @list, which is @entry, lock number @nr of @sample, and its last. */
+static __always_inline void copy_entry(struct lock_sample *sample, __u64 nr, struct hook_list *list,
+				       __u64 at, __u64 entry)
+{
+	sample->holds[nr].lock = ENTRY_LOCK(entry);
+	sample->holds[nr].hold = entry & ENTRY_HOLD;
+	sample->ips[nr] = ip_at(list, at);
+	sample->nr = nr + 1;
+	if (!lock_query.timed)
+		return;
+	sample->times[nr].start = list->starts[at];
+	sample->times[nr].ns = time_since(sample->times[nr].start, bpf_ktime_get_ns());
 }
 
 struct list_reading {
@@ -88,12 +113,10 @@ static long read_step(__u64 i, struct list_reading *reading)
 	/* Releases out of order leave many of these until the list is compacted. */
 	if (entry == ENTRY_ENDED)
 		return 0;
-	if (has_owner_field(entry) && lock_memory_is_reused(reading->index, i)) {
+	if (is_superseded(reading->index, i, entry)) {
 		reading->list->entries[i] = ENTRY_ENDED;
-	} else if (lock_entry_is_held(entry)) {
-		sample->holds[nr].lock = ENTRY_LOCK(entry);
-		sample->holds[nr].hold = entry & ENTRY_HOLD;
-		sample->nr = nr + 1;
+	} else if (lock_entry_is_held(entry, bpf_get_current_task())) {
+		copy_entry(sample, nr, reading->list, i, entry);
 	} else if (!may_be_acquired_yet(entry, reading->list->depth - i)) {
 		/* No hook saw the release of this lock. */
 		reading->list->entries[i] = ENTRY_ENDED;

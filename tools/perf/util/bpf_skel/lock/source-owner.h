@@ -11,7 +11,7 @@ static __always_inline bool owner_source_matches(__u32 i)
 	const volatile struct lock_bpf_term *term = &lock_query.terms[i];
 
 	return lock_sources.owner.terms >> i & 1 &&
-	       lock_may_be_held(lock_sources.owner.hold[i], term->addr) &&
+	       lock_may_be_held(lock_sources.owner.hold[i], term->addr, bpf_get_current_task()) &&
 	       (!term->contended || lock_has_waiters(lock_sources.owner.hold[i], term->addr));
 }
 

@@ -26,7 +26,7 @@ static __always_inline bool crosses_line(__u64 start, __u64 end)
 /* Start the clocks of a task that has not been switched since perf started. */
 __noinline int start_clocks(struct stall_clocks *clocks, __u64 task, __u64 now, int running)
 {
-	struct stall_ring *out = element(&ring, 0);
+	struct lock_ring *out = get_ring();
 	__u64 first = task_at(task)->start_time;
 
 	if (!clocks || !out)

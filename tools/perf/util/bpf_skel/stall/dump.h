@@ -18,7 +18,7 @@
  * @is_perf: it is the one that takes the snapshot
  */
 struct stall_dump_head {
-	struct stall_task_record task;
+	struct lock_task_record task;
 	__u64 switches;
 	__u32 state;
 	__u16 exiting;
@@ -52,8 +52,8 @@ struct stall_dump {
 /* What the program lock_snapshot_name is asked. It fills in @name. */
 struct stall_name_request {
 	__u64 lock;
-	__u64 hold;
-	struct held_lock_record name;
+	__u64 kinds;
+	struct stall_lock name;
 };
 
 #endif /* PERF_BPF_SKEL_STALL_DUMP_H */

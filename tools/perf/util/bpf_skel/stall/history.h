@@ -62,7 +62,7 @@ struct stall_span {
 struct stall_place {
 	__u64 start;
 	__u64 ns[STALL_NR_STATES];
-	struct stall_task_record rival;
+	struct lock_task_record rival;
 	__u64 rival_ns;
 	struct stall_frames frames;
 };
@@ -93,7 +93,7 @@ struct stall_history {
  * @history: the copy. It can be torn, as the task may have been switched meanwhile.
  */
 struct stall_history_record {
-	struct stall_task_record task;
+	struct lock_task_record task;
 	struct stall_place now;
 	struct stall_history history;
 };

@@ -12,6 +12,8 @@
 #define PERF_BPF_SKEL_STALL_RECORDS_H
 
 #include "../lock/record.h"
+#include "../lock/ring-format.h"
+#include "../lock/task-record.h"
 
 #define STALL_KERNEL_FRAMES	32
 #define STALL_USER_FRAMES	16
@@ -52,30 +54,6 @@ enum stall_queue {
 /* Writers who wait for a lock's readers are a queue of their own, with this in its key. */
 #define STALL_KEY_READERS	1ULL
 
-/**
- * struct stall_task_record - a task at one moment
- * @address: of its task_struct; 0 for no task
- * @start_time: with @address, this tells tasks apart; a tid can be reused
- * @cgroup: the address of its cgroup on the default hierarchy, which may have been freed since
- * @cgroup_id: of that cgroup
- * @pid: in perf's PID namespace; 0 if it has none there
- * @tid: likewise
- * @policy: SCHED_FIFO and so on
- * @prio: its normal_prio, which leaves out a boost by priority inheritance
- * @comm: its name
- */
-struct stall_task_record {
-	__u64 address;
-	__u64 start_time;
-	__u64 cgroup;
-	__u64 cgroup_id;
-	__u32 pid;
-	__u32 tid;
-	__u32 policy;
-	__s32 prio;
-	char comm[16];
-};
-
 /* Return addresses, innermost first. Each array ends at a 0 unless it is full. */
 struct stall_frames {
 	__u64 kernel[STALL_KERNEL_FRAMES];
@@ -108,6 +86,12 @@ enum stall_record_type {
 /* Ticks found it spinning. It may be several shorter waits, one right after the other. */
 #define WAIT_SAMPLED		0x100
 
+/* A lock that is waited for: where it is, and what it is called. */
+struct stall_lock {
+	struct held_lock_record at;
+	struct held_lock_name name;
+};
+
 /**
  * struct stall_wait_record - a stall
  * @task: the waiter
@@ -126,7 +110,7 @@ enum stall_record_type {
  * @frames: where the waiter is
  */
 struct stall_wait_record {
-	struct stall_task_record task;
+	struct lock_task_record task;
 	__u64 key;
 	__u64 start;
 	__u64 end;
@@ -136,8 +120,8 @@ struct stall_wait_record {
 	__u16 queue;
 	__u16 flags;
 	__u32 cpu;
-	struct held_lock_record lock;
-	struct held_lock_record outer;
+	struct stall_lock lock;
+	struct stall_lock outer;
 	struct stall_frames frames;
 };
 
@@ -177,7 +161,7 @@ enum stall_role {
  * @readers: how many readers there were at @start; 0 if that is not known
  */
 struct stall_turn_record {
-	struct stall_task_record task;
+	struct lock_task_record task;
 	__u64 key;
 	__u64 start;
 	__u64 end;
@@ -188,7 +172,7 @@ struct stall_turn_record {
 
 /* Where a task was at @time, having been off its CPU from @since; that is 0 for all the run. */
 struct stall_stack_record {
-	struct stall_task_record task;
+	struct lock_task_record task;
 	__u64 since;
 	__u64 time;
 	struct stall_frames frames;
@@ -196,7 +180,7 @@ struct stall_stack_record {
 
 /* What perf lock blame could not record. */
 enum stall_loss {
-	LOSS_RECORDS,
+	LOSS_RECORDS = LOCK_RING_FULL,
 	LOSS_TASKS,
 	LOSS_LOCKS,
 	LOSS_NESTED,

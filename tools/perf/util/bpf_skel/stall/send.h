@@ -6,58 +6,16 @@
 #ifndef PERF_BPF_SKEL_STALL_SEND_H
 #define PERF_BPF_SKEL_STALL_SEND_H
 
-#include "../lock/name.h"
 #include "clocks.h"
+#include "name.h"
 
-#define NO_ROOM		(~0ULL)
-#define RESERVE_TRIES	32
 #define MAX_ANCESTORS	64
 
 extern struct task_struct *bpf_task_from_pid(__s32 pid) __ksym;
 extern void bpf_task_release(struct task_struct *task) __ksym;
 
-/* Take @size bytes of the ring, and return their position. */
-__noinline __u64 ring_reserve(__u64 size)
-{
-	struct stall_ring *out = element(&ring, 0);
-
-	for (int i = 0; out && i < RESERVE_TRIES; i++) {
-		__u64 head = ONCE(out->head);
-
-		if (head + size - ONCE(out->tail) > STALL_RING_SIZE)
-			break;
-		if (__sync_val_compare_and_swap(&out->head, head, head + size) == head)
-			return head;
-	}
-	count_loss(LOSS_RECORDS);
-	return NO_ROOM;
-}
-
-/* Return room for a record, which must then be passed to finish_record(); or NULL. */
-static __always_inline void *start_record(enum stall_record_type type, __u64 size, __u64 *position)
-{
-	struct stall_ring *out = element(&ring, 0);
-	struct stall_ring_header *header;
-
-	if (!out)
-		return NULL;
-	*position = ring_reserve(sizeof(*header) + size);
-	if (*position == NO_ROOM)
-		return NULL;
-	header = (void *)out->data + (*position & (STALL_RING_SIZE - sizeof(__u64)));
-	header->size = sizeof(*header) + size;
-	header->type = type;
-	return header + 1;
-}
-
-/* The exchange is a full barrier. It pairs with the load-acquire in source/waits.c. */
-static __always_inline void finish_record(void *record, __u64 position)
-{
-	__sync_lock_test_and_set(&((struct stall_ring_header *)record - 1)->stamp, position + 1);
-}
-
 /* Send the history of the task that @who describes, unless user space has it as far as @until. */
-__noinline int send_history(struct stall_task_record *who, __u64 until)
+__noinline int send_history(struct lock_task_record *who, __u64 until)
 {
 	struct stall_history_record *record;
 	struct task_slot *slot;
@@ -179,13 +137,28 @@ __noinline int descends_from_perf(__u64 address)
 	return false;
 }
 
-__noinline int name_one_lock(struct held_lock_record *out, __u32 hold, __u64 lock)
+/* The kinds of lock that @queue can be of. */
+static __always_inline __u32 kinds_of_queue(enum stall_queue queue)
 {
-	if (!out)
+	switch (queue) {
+	case QUEUE_MUTEX:
+		return 1 << LOCK_MUTEX;
+	case QUEUE_RWSEM:
+	case QUEUE_RT_READERS:
+	case QUEUE_RWLOCK:
+		return 1 << LOCK_RWSEM | 1 << LOCK_RWLOCK;
+	case QUEUE_RT_MUTEX:
+		return 1 << LOCK_MUTEX | 1 << LOCK_RT_MUTEX | 1 << LOCK_RT_SPINLOCK;
+	case QUEUE_PERCPU_RWSEM:
+	case QUEUE_PERCPU_READERS:
+		return 1 << LOCK_PERCPU_RWSEM;
+	case QUEUE_SEMAPHORE:
+		return 1 << LOCK_SEMAPHORE;
+	case QUEUE_SPINLOCK:
+		return 1 << LOCK_RAW_SPINLOCK;
+	default:
 		return 0;
-	__builtin_memset(out, 0, sizeof(*out));
-	name_lock(out, hold, lock);
-	return 0;
+	}
 }
 
 /* Fill in all of @record but its frames, for a @wait of @task that is cut off at @end. */
@@ -193,7 +166,6 @@ __noinline int describe_wait(struct stall_wait_record *record, struct open_wait 
 			     __u64 end)
 {
 	struct task_slot *slot = slot_of(task, false);
-	__u32 kind = LOCK_RWSEM;
 
 	if (!record || !wait)
 		return 0;
@@ -213,17 +185,12 @@ __noinline int describe_wait(struct stall_wait_record *record, struct open_wait 
 		record->throttled = slot->last_throttled;
 	}
 
-	/* The kind matters only to tell a class, and each class is a spinlock or an rwsem. */
-	if (wait->queue == QUEUE_SPINLOCK)
-		kind = LOCK_RAW_SPINLOCK;
-	else if (wait->queue == QUEUE_RT_MUTEX)
-		kind = LOCK_RT_SPINLOCK;
-	name_one_lock(&record->lock, kind, wait->uaddr ?: wait->lock);
+	name_awaited_lock(&record->lock, kinds_of_queue(wait->queue), wait->uaddr ?: wait->lock);
 	if (wait->queue == QUEUE_RT_MUTEX && lock_layouts.rt)
-		name_one_lock(&record->outer, LOCK_RWSEM,
-			      wait->lock - config.layout.rwbase_rt_mutex);
+		name_awaited_lock(&record->outer, kinds_of_queue(QUEUE_RT_READERS),
+				  wait->lock - config.layout.rwbase_rt_mutex);
 	else
-		record->outer.addr = 0;
+		record->outer.at.addr = 0;
 	return 0;
 }
 

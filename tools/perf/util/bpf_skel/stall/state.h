@@ -10,10 +10,13 @@
 #ifndef PERF_BPF_SKEL_STALL_STATE_H
 #define PERF_BPF_SKEL_STALL_STATE_H
 
+#include "../lock/task.h"
 #include "config.h"
 #include "holder.h"
-#include "task.h"
 #include "x86.h"
+
+#define RING_SIZE	STALL_RING_SIZE
+#include "../lock/ring.h"
 
 const volatile struct stall_config config;
 
@@ -153,7 +156,7 @@ struct cpu_slot {
 	struct cpu_run {
 		__u64 start;
 		__u64 end;
-		struct stall_task_record task;
+		struct lock_task_record task;
 	} runs[CPU_RUNS];
 	struct cpu_spin {
 		__u64 lock;
@@ -162,32 +165,22 @@ struct cpu_slot {
 	} spins[CPU_SPINS];
 };
 
-/* User space sets the number of entries, unless it is 1. */
-#define STALL_ARRAY(name, value_type, flags)			\
+/* User space sets the number of entries. */
+#define STALL_ARRAY(name, value_type)				\
 struct {							\
 	__uint(type, BPF_MAP_TYPE_ARRAY);			\
-	__uint(map_flags, flags);				\
 	__uint(key_size, sizeof(__u32));			\
 	__uint(value_size, sizeof(value_type));			\
 	__uint(max_entries, 1);					\
 } name SEC(".maps")
 
-STALL_ARRAY(task_slots, struct task_slot, 0);
-STALL_ARRAY(queue_slots, struct queue_slot, 0);
-STALL_ARRAY(cpu_slots, struct cpu_slot, 0);
-STALL_ARRAY(ring, struct stall_ring, BPF_F_MMAPABLE);
+STALL_ARRAY(task_slots, struct task_slot);
+STALL_ARRAY(queue_slots, struct queue_slot);
+STALL_ARRAY(cpu_slots, struct cpu_slot);
 
 static __always_inline void *element(void *map, __u32 index)
 {
 	return bpf_map_lookup_elem(map, &index);
-}
-
-static __always_inline void count_loss(enum stall_loss loss)
-{
-	struct stall_ring *out = element(&ring, 0);
-
-	if (out)
-		__sync_fetch_and_add(&out->losses[loss], 1);
 }
 
 #define GOLDEN_RATIO_64	0x61c8864680b583ebULL

@@ -1,19 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Prints and saves the stalls of perf lock blame, and says what was lost. See blame.h. */
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
-#include <unistd.h>
 #include <linux/kernel.h>
 #include <linux/time64.h>
-#include <sys/stat.h>
 
 #include "util/debug.h"
 
 #include "blame.h"
-#include "stall-machine.h"
 
 /* The count goes between the two. */
 static const struct {
@@ -35,42 +31,11 @@ static const struct {
 			  "" },
 };
 
-/* Create the file of --save, if there is one. Return 0, or an error that has been reported. */
-int blame_output__open_save(struct blame_output *output)
-{
-	const char *name = output->save_name;
-	char old[PATH_MAX + sizeof(".old")];
-	struct stat file;
-	int fd;
-
-	if (!name)
-		return 0;
-	/* As with perf.data, the last file is kept, and others may not read kernel addresses. */
-	scnprintf(old, sizeof(old), "%s.old", name);
-	if (!lstat(name, &file) && S_ISREG(file.st_mode) && file.st_size && rename(name, old))
-		return lock__error(BLAME, "cannot move %s to %s: %m.", name, old);
-	fd = open(name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-	output->save = fd < 0 ? NULL : fdopen(fd, "w");
-	return output->save ? 0 : lock__error(BLAME, "cannot create %s: %m.", name);
-}
-
-/* Give up on the file if @err says so. The run goes on, so that what it prints is not lost too. */
-static void check_save(struct blame_output *output, int err)
-{
-	if (!err)
-		return;
-	lock__error(BLAME, "cannot write %s: %m. It ends here.", output->save_name);
-	output->save_failed = true;
-	if (output->save)
-		fclose(output->save);
-	output->save = NULL;
-}
-
 /* The threshold and the start of @output->run are set. */
 void blame_output__start(struct blame_output *output)
 {
-	if (output->save)
-		check_save(output, stall_file__start(output->save, &output->run));
+	if (output->save.file)
+		lock_save__check(&output->save, stall_file__start(output->save.file, &output->run));
 }
 
 /* A stall_fn. */
@@ -81,11 +46,14 @@ int blame_output__add(void *arg, struct stall *stall)
 
 	if (stall_filter__matches(&output->filter, stall)) {
 		output->nr_stalls++;
-		if (output->save)
-			check_save(output, stall_file__write(output->save, stall));
-		if (!output->json)
+		if (output->save.file)
+			lock_save__check(&output->save,
+					 stall_file__write(output->save.file, stall));
+		lock_pictures__add_stall(&output->files.pictures, stall);
+		if (output->json)
+			err = stall__print_json(stall, output->printer.out);
+		else if (output->printer.out)
 			return stall_table__add(&output->table, stall);
-		err = stall__print_json(stall, output->printer.out);
 	}
 	stall__delete(stall);
 	return err;
@@ -128,21 +96,22 @@ int blame_output__flush(struct blame_output *output, u64 time)
 		print_table(output);
 		output->nr_intervals = (time - output->run.start_ns) / output->interval;
 	}
-	if (output->save)
-		check_save(output, fflush(output->save));
-	return stall_output__flush(output->printer.out);
+	if (output->save.file)
+		lock_save__check(&output->save, fflush(output->save.file));
+	return output->printer.out ? lock_output__flush(output->printer.out) : 0;
 }
 
 /* All of @output->run is set. Return 0, or an error that has been reported. */
 int blame_output__finish(struct blame_output *output)
 {
 	struct stall_run *run = &output->run;
-	FILE *save;
-	int err;
+	int err = 0;
 
-	print_table(output);
-	err = stall_output__flush(output->printer.out);
-	if (!output->nr_stalls)
+	if (output->printer.out) {
+		print_table(output);
+		err = lock_output__flush(output->printer.out);
+	}
+	if (output->printer.out && !output->nr_stalls)
 		pr_warning("No such wait for a lock lasted %g ms.\n",
 			   (double)max_t(u64, run->threshold, output->filter.longer_than) /
 			   NSEC_PER_MSEC);
@@ -151,15 +120,13 @@ int blame_output__finish(struct blame_output *output)
 	for (int loss = 0; loss < STALL_NR_LOSSES; loss++) {
 		if (run->losses[loss])
 			pr_warning("%s: %" PRIu64 ".%s\n", loss_messages[loss].what,
-				   (u64)run->losses[loss], loss_messages[loss].way_out);
+				   (u64)run->losses[loss],
+				   output->for_hold ? "" : loss_messages[loss].way_out);
 	}
-	if (output->save)
-		check_save(output, stall_file__write_run(output->save, run));
-	save = output->save;
-	output->save = NULL;
-	if (save)
-		check_save(output, fclose(save));
-	return err ?: output->save_failed ? -EIO : 0;
+	if (output->save.file)
+		lock_save__check(&output->save, stall_file__write_run(output->save.file, run));
+	err = picture_files__write(&output->files) ?: err;
+	return lock_save__close(&output->save) ?: err;
 }
 
 /* A stall belongs to the interval that it ended in. */
@@ -169,7 +136,7 @@ static int replay_stall(void *arg, struct stall *stall)
 	u64 end = stall->start_ns + stall->wait.ns;
 	int err = 0;
 
-	if (stall->start_ns != STALL_UNKNOWN && blame_output__is_due(output, end))
+	if (stall->start_ns != LOCK_UNKNOWN && blame_output__is_due(output, end))
 		err = blame_output__flush(output, end);
 	if (!err)
 		return blame_output__add(output, stall);
@@ -185,7 +152,8 @@ int blame_output__replay(struct blame_output *output, const char *name)
 
 	if (!file)
 		return lock__error(BLAME, "cannot open %s: %m.", name);
-	err = stall_file__read(file, name, &output->run, replay_stall, output);
+	err = picture_files__open(&output->files, BLAME) ?:
+	      stall_file__read(file, name, &output->run, replay_stall, output);
 	fclose(file);
 	if (err == -ENOMEM)
 		lock__error(BLAME, "out of memory.");

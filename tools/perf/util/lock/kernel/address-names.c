@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Names kernel functions and cgroups by their addresses. A cgroup's path is read from kernel
+ * Names symbols, slab caches and cgroups by their addresses. A cgroup's path is read from kernel
  * memory, as the cgroup file system has locks that may be the very ones that are stuck.
  */
 #include <limits.h>
@@ -24,6 +24,8 @@ void address_names__init(struct address_names *names, struct lock_kernel *kernel
 	names->at.id = lock_kernel__offset(kernel, "kernfs_node", "id");
 	names->at.count = lock_kernel__offset(kernel, "kernfs_node", "count");
 	number_map__init(&names->functions);
+	number_map__init(&names->variables);
+	number_map__init(&names->caches);
 	number_map__init(&names->cgroups);
 }
 
@@ -48,17 +50,46 @@ static void forget(struct hashmap *map)
 	hashmap__clear(map);
 }
 
-/* The symbol that @addr is in, or NULL. It lasts until address_names__age(). */
-const char *address_names__function(struct address_names *names, u64 addr)
+static const char *symbol_at(struct address_names *names, struct hashmap *map, u64 addr,
+			     bool with_offset)
 {
 	struct lock_reader *reader = names->kernel->reader;
 	char name[KSYM_NAME_LEN];
 	const char *known;
 
-	if (hashmap__find(&names->functions, addr, &known))
+	if (hashmap__find(map, addr, &known))
 		return known;
-	return remember(&names->functions, addr,
-			reader->name(reader, addr, name, sizeof(name)) ? NULL : name);
+	if (reader->name(reader, addr, name, sizeof(name)))
+		return remember(map, addr, NULL);
+	if (!with_offset)
+		name[strcspn(name, "+")] = '\0';
+	return remember(map, addr, name);
+}
+
+/* The symbol that @addr is in, or NULL. It lasts until address_names__age(). */
+const char *address_names__function(struct address_names *names, u64 addr)
+{
+	return symbol_at(names, &names->functions, addr, false);
+}
+
+/* The same, with the offset in the symbol after it. */
+const char *address_names__variable(struct address_names *names, u64 addr)
+{
+	return symbol_at(names, &names->variables, addr, true);
+}
+
+/* The same for the slab cache at @addr. */
+const char *address_names__cache(struct address_names *names, u64 addr)
+{
+	const char *known;
+	char *name;
+
+	if (hashmap__find(&names->caches, addr, &known))
+		return known;
+	name = lock_cache__own_name(names->kernel, addr);
+	known = remember(&names->caches, addr, name && *name ? name : NULL);
+	free(name);
+	return known;
 }
 
 static u64 read_field(struct address_names *names, u64 addr, int offset)
@@ -117,6 +148,8 @@ const char *address_names__cgroup(struct address_names *names, u64 cgroup, u64 i
 void address_names__age(struct address_names *names)
 {
 	forget(&names->functions);
+	forget(&names->variables);
+	forget(&names->caches);
 	if (hashmap__size(&names->cgroups) > MAX_CGROUPS)
 		forget(&names->cgroups);
 }
@@ -124,5 +157,7 @@ void address_names__age(struct address_names *names)
 void address_names__exit(struct address_names *names)
 {
 	forget(&names->functions);
+	forget(&names->variables);
+	forget(&names->caches);
 	forget(&names->cgroups);
 }

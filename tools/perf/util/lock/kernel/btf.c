@@ -72,7 +72,13 @@ static int find(const struct lock_btf *btf, const char *name, int kind)
 	return first;
 }
 
-static int find_type(const struct lock_btf *btf, const char *name)
+const struct btf *lock_btf__types(const struct lock_btf *btf)
+{
+	return btf->types;
+}
+
+/* The id of the struct or typedef @name. */
+int lock_btf__type(const struct lock_btf *btf, const char *name)
 {
 	int id = find(btf, name, BTF_KIND_STRUCT);
 
@@ -86,31 +92,35 @@ bool lock_btf__has_function(const struct lock_btf *btf, const char *name)
 
 int lock_btf__size(const struct lock_btf *btf, const char *type)
 {
-	int id = find_type(btf, type);
+	int id = lock_btf__type(btf, type);
 
 	return id > 0 ? btf__resolve_size(btf->types, id) : -1;
 }
 
-/* The offset of "a.b.c" in type @id. This looks into anonymous members too. */
-static int member_offset(const struct btf *btf, int id, const char *path)
+/*
+ * The offset of "a.b.c" in the type *@id, which is then set to that of the member. This looks into
+ * anonymous members too, and takes an array for its first element.
+ */
+int lock_btf__member(const struct btf *btf, int *id, const char *path)
 {
+	int outer = *id > 0 ? btf__resolve_type(btf, *id) : -1;
+	const struct btf_type *type = outer > 0 ? btf__type_by_id(btf, outer) : NULL;
 	size_t len = strcspn(path, ".");
-	const struct btf_type *type;
 
-	id = id > 0 ? btf__resolve_type(btf, id) : id;
-	type = id > 0 ? btf__type_by_id(btf, id) : NULL;
-	if (!type || !btf_is_composite(type))
-		return -1;
-
-	for (int i = 0; i < btf_vlen(type); i++) {
+	if (type && btf_is_array(type)) {
+		*id = btf_array(type)->type;
+		return lock_btf__member(btf, id, path);
+	}
+	for (int i = 0; type && btf_is_composite(type) && i < btf_vlen(type); i++) {
 		const struct btf_member *member = btf_members(type) + i;
 		const char *name = btf__name_by_offset(btf, member->name_off);
 		int offset = -1;
 
+		*id = member->type;
 		if (!*name)
-			offset = member_offset(btf, member->type, path);
+			offset = lock_btf__member(btf, id, path);
 		else if (!strncmp(name, path, len) && !name[len])
-			offset = path[len] ? member_offset(btf, member->type, path + len + 1) : 0;
+			offset = path[len] ? lock_btf__member(btf, id, path + len + 1) : 0;
 		if (offset >= 0)
 			return btf_member_bit_offset(type, i) / 8 + offset;
 	}
@@ -119,7 +129,7 @@ static int member_offset(const struct btf *btf, int id, const char *path)
 
 int lock_btf__offset(const struct lock_btf *btf, const char *type, const char *path)
 {
-	return member_offset(btf->types, find_type(btf, type), path);
+	return lock_btf__member(btf->types, &(int){ lock_btf__type(btf, type) }, path);
 }
 
 int lock_btf__enum(const struct lock_btf *btf, const char *type, const char *enumerator)

@@ -139,3 +139,13 @@ u64 lock_compat__preempt_count(struct lock_kernel *kernel, u32 *interrupt_mask)
 			  0x1f000100 : 0x00ff0100;
 	return count ? count + max(offset, 0) : 0;
 }
+
+/* Where a dentry is on its inode's list. On 7.3 the union that has that member has no name. */
+int lock_compat__d_alias(const struct lock_kernel *kernel)
+{
+	return max(lock_kernel__offset(kernel, "dentry", "d_u.d_alias"),
+		   lock_kernel__offset(kernel, "dentry", "d_alias"));
+}
+
+/* A slab cache's pointers to per-CPU structs. 6.12 has the first, 6.18 both, and 7.3 the second. */
+const char * const lock_compat__per_cpu_slabs[] = { "cpu_slab", "cpu_sheaves", NULL };

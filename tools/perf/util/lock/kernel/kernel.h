@@ -11,8 +11,10 @@
 
 #include "util/bpf_skel/lock/functions.h"
 #include "util/bpf_skel/lock/layout.h"
+#include "util/bpf_skel/lock/query.h"
 #include "util/lock/query/words.h"
 
+#include "members.h"
 #include "reader.h"
 
 #define NEEDS_KALLSYMS	"That needs CONFIG_KALLSYMS_ALL=y, CAP_SYSLOG, and kernel.kptr_restrict below 2."
@@ -30,6 +32,8 @@ static inline bool is_kernel_address(u64 addr)
  * @machine: as uname(2) has it
  * @direct_map: the base of the direct map if the kernel has no variable for it; 0 if not known
  * @vmemmap: the base of the vmemmap, on the same terms
+ * @statics: the lowest address that the kernel's image or a module can have; 0 if not known
+ * @statics_size: the bytes from there that they can be in
  * @pmi_rcu_depth: the RCU read sections that the handler of a PMU's interrupt is in
  * @find_caller: searches the code from @start to @end for a call of a lock function on @lock.
  *		 Returns the lock's kind as a bit and sets *@site, or returns 0. May be NULL.
@@ -39,6 +43,8 @@ struct lock_arch {
 	const char *machine;
 	u64 direct_map;
 	u64 vmemmap;
+	u64 statics;
+	u64 statics_size;
 	int pmi_rcu_depth;
 	u32 (*find_caller)(struct lock_kernel *kernel, u64 lock, u64 start, u64 end, u64 *site);
 	u64 (*find_callee)(struct lock_kernel *kernel, u64 return_address);
@@ -86,6 +92,7 @@ struct lock_kind_layout {
  * @kind_layouts: indexed by kind
  * @layouts: for BPF; the slabs and classes are filled in on request
  * @symbols: its symbol table
+ * @members: the names of its locks, which are filled in on request
  */
 struct lock_kernel {
 	struct lock_reader *reader;
@@ -94,6 +101,7 @@ struct lock_kernel {
 	struct lock_kind_layout kind_layouts[LOCK_NR_KINDS];
 	struct lock_layouts layouts;
 	struct lock_symbols symbols;
+	struct lock_members members;
 };
 
 /* A row of function-table.h. Its BPF programs are named lh_@program and lk_@program. */
@@ -149,6 +157,7 @@ const struct lock_symbol *lock_symbols__next_variable(struct lock_kernel *kernel
 const struct lock_symbol *lock_symbols__around(struct lock_kernel *kernel, u64 addr, u64 *next);
 const char *lock_symbols__name_at(struct lock_kernel *kernel, u64 addr);
 u64 lock_symbols__variable(struct lock_kernel *kernel, const char *name);
+u64 lock_symbols__only(struct lock_kernel *kernel, const char *name);
 bool lock_symbols__has_variable(struct lock_kernel *kernel, const char *name);
 void lock_symbols__text(struct lock_kernel *kernel, const char *module, u64 *start, u64 *end);
 
@@ -166,6 +175,9 @@ struct lock_location {
 	u64 room;
 };
 
+bool lock_location__is_percpu(struct lock_kernel *kernel, u64 addr);
+int lock_location__of_function(struct lock_kernel *kernel, const char *who, const char *name,
+			       unsigned int nth, struct lock_range code[LOCK_MAX_NAMESAKES]);
 int lock_location__by_name(struct lock_kernel *kernel, const char *who, const char *name,
 			   unsigned int nth, u64 offset, struct lock_location *found);
 int lock_location__by_address(struct lock_kernel *kernel, const char *who, u64 addr,
@@ -175,8 +187,35 @@ int lock_location__kinds(struct lock_kernel *kernel, const char *who,
 u32 lock_location__kinds_by_bytes(const struct lock_kernel *kernel,
 				  const struct lock_location *location, bool go_by_looks);
 
+/* owners.c */
+
+/* Is given a @lock that is held as @hold, and the @task that is in its owner field. */
+typedef void (*lock_owned_fn)(void *arg, u64 lock, int hold, u64 task);
+
+void lock_kernel__find_owner(struct lock_kernel *kernel, u64 lock, u32 holds, lock_owned_fn fn,
+			     void *arg);
+void lock_kernel__find_owned_variables(struct lock_kernel *kernel, u32 holds, lock_owned_fn fn,
+				       void *arg);
+
 /* slab.c and class.c */
 
+#define LOCK_CACHE_NAME_SIZE	128
+
+/**
+ * struct lock_cache - a slab cache
+ * @addr: of its struct kmem_cache
+ * @object_size: as it was asked for; of merged caches, the largest
+ * @merged: it serves other users too, as it may if it is kmalloc()'s
+ * @name: of the first of those
+ */
+struct lock_cache {
+	u64 addr;
+	u32 object_size;
+	bool merged;
+	char name[LOCK_CACHE_NAME_SIZE];
+};
+
+int lock_caches__list(struct lock_kernel *kernel, struct lock_cache **caches);
 bool lock_slabs__find(struct lock_kernel *kernel);
 int lock_slabs__unknown(struct lock_kernel *kernel, const char *who, const char *task);
 bool lock_cache__exists(struct lock_kernel *kernel, const char *name);

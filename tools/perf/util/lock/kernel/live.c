@@ -17,6 +17,7 @@
 #include "util/bpf_skel/lock_read_memory.skel.h"
 #include "util/lock/query/words.h"
 
+#include "members.h"
 #include "quiet-libbpf.h"
 #include "reader.h"
 
@@ -182,8 +183,16 @@ static int live_name(struct lock_reader *reader, u64 addr, char *buf, size_t siz
 	/* What is in no symbol is printed as a number. */
 	if (run.retval || !strncmp(name, "0x", 2))
 		return -ENOENT;
-	scnprintf(buf, size, "%.*s", (int)strcspn(name, " "), name);
+	scnprintf(buf, size, "%.*s", (int)strcspn(name, "/ "), name);
 	return 0;
+}
+
+static void live_members(struct lock_reader *reader, struct lock_kernel *kernel)
+{
+	char path[PATH_MAX];
+
+	scnprintf(path, sizeof(path), "%s/kernel/btf", sysfs__mountpoint() ?: "/sys");
+	lock_members__from_btf(kernel, live_of(reader)->btf, path);
 }
 
 static void live_close(struct lock_reader *reader)
@@ -212,6 +221,7 @@ struct lock_reader *lock_reader__open_live(const char *who)
 		.read = live_read,
 		.search = live_search,
 		.name = live_name,
+		.members = live_members,
 		.close = live_close,
 	};
 

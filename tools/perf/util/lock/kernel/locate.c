@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <linux/ctype.h>
 #include <linux/kernel.h>
 
 #include "util/debug.h"
@@ -33,7 +34,7 @@ static u32 find_caller(struct lock_kernel *kernel, const struct lock_symbol *sym
 }
 
 /* A per-CPU symbol's address is an offset, or on later kernels the address of an unused copy. */
-static bool is_percpu(struct lock_kernel *kernel, u64 addr)
+bool lock_location__is_percpu(struct lock_kernel *kernel, u64 addr)
 {
 	const struct lock_symbol *start = lock_symbols__in_vmlinux(kernel, "__per_cpu_start");
 	const struct lock_symbol *end = lock_symbols__in_vmlinux(kernel, "__per_cpu_end");
@@ -44,7 +45,9 @@ static bool is_percpu(struct lock_kernel *kernel, u64 addr)
 
 static int is_a_function(const char *who, const char *name)
 {
-	return lock__error(who, "%s is a function. Name the lock that it takes, or a type.", name);
+	return lock__error(who,
+			   "%s is a function. Name the lock that it takes, or a type.\n"
+			   "If that lock has no name, write %s().", name, name);
 }
 
 static int no_such_variable(struct lock_kernel *kernel, const char *who, const char *name)
@@ -77,12 +80,17 @@ static int no_such_variable(struct lock_kernel *kernel, const char *who, const c
 		if (distance < best.distance)
 			best = (struct lock_suggestion){ sym->name, distance };
 	}
+	best.name = lock_members__nearest(&kernel->members, name, &best.distance) ?: best.name;
 	if (best.distance <= limit)
 		return lock__error(who, "no such kernel symbol. Did you mean %s?", best.name);
+	if (strchr(name, '.') && !isdigit(strrchr(name, '.')[1]))
+		return lock__error(who,
+				   "no lock has that name here. The struct has no such lock, or perf cannot tell it from others.\n"
+				   "perf lock hold shows what each lock is called.");
 	return lock__error(who,
 			   "no such kernel symbol or lock type.\n"
 			   "A lock in a module needs the module loaded. For one inside a structure,\n"
-			   "give symbol+offset, its address, or a type such as mutex.");
+			   "give struct.member, symbol+offset, its address, or a type such as mutex.");
 }
 
 /* List the variables called @name, each with a function that locks it. */
@@ -110,6 +118,46 @@ static int which_variable(struct lock_kernel *kernel, const char *who, const cha
 	return -EINVAL;
 }
 
+static int load_symbols(struct lock_kernel *kernel, const char *who)
+{
+	if (lock_symbols__load(kernel))
+		return lock__error(who, "cannot read /proc/kallsyms. Give an address or a type.");
+	if (!kernel->symbols.have_addresses)
+		return lock__error(who,
+				   "/proc/kallsyms hides the kernel's addresses.\n"
+				   "Set sysctl kernel.kptr_restrict=1 and run with CAP_SYSLOG, or give an address or a type.");
+	return 0;
+}
+
+/*
+ * Set @code to the return addresses that are in the functions called @name, or in the @nth of
+ * those that /proc/kallsyms lists. Return 0, or an error that has been reported.
+ */
+int lock_location__of_function(struct lock_kernel *kernel, const char *who, const char *name,
+			       unsigned int nth, struct lock_range code[LOCK_MAX_NAMESAKES])
+{
+	unsigned int nr = 0, found = 0;
+	u64 end;
+
+	if (load_symbols(kernel, who))
+		return -EINVAL;
+	for_each_lock_symbol(sym, kernel) {
+		if (!sym->function || strcmp(sym->name, name) || (++nr != nth && nth))
+			continue;
+		if (found == LOCK_MAX_NAMESAKES)
+			return lock__error(who,
+					   "over %d functions have this name. Pick one by its place in /proc/kallsyms, as in %s#1().",
+					   LOCK_MAX_NAMESAKES, name);
+		lock_symbols__around(kernel, sym->addr, &end);
+		code[found++] = (struct lock_range){ sym->addr + 1, (end ?: ~0ULL) - sym->addr };
+	}
+	if (!found)
+		return lock__error(who, "%s",
+				   nr ? "there are not that many functions of this name." :
+					"no such kernel function. One that is inlined takes locks in the name of its caller.");
+	return 0;
+}
+
 /**
  * lock_location__by_name - find the lock that is in a variable
  * @kernel: where to look
@@ -127,13 +175,8 @@ int lock_location__by_name(struct lock_kernel *kernel, const char *who, const ch
 	const struct lock_symbol *sym;
 	u64 next;
 
-	if (lock_symbols__load(kernel))
-		return lock__error(who, "cannot read /proc/kallsyms. Give an address or a type.");
-	if (!kernel->symbols.have_addresses)
-		return lock__error(who,
-				   "/proc/kallsyms hides the kernel's addresses.\n"
-				   "Set sysctl kernel.kptr_restrict=1 and run with CAP_SYSLOG, or give an address or a type.");
-
+	if (load_symbols(kernel, who))
+		return -EINVAL;
 	sym = lock_symbols__next_variable(kernel, name, NULL);
 	if (!sym)
 		return no_such_variable(kernel, who, name);
@@ -142,10 +185,11 @@ int lock_location__by_name(struct lock_kernel *kernel, const char *who, const ch
 	if (!sym || (!nth && lock_symbols__next_variable(kernel, name, sym)))
 		return which_variable(kernel, who, name, nth, offset);
 
-	if (is_percpu(kernel, sym->addr))
+	if (lock_location__is_percpu(kernel, sym->addr))
 		return lock__error(who,
 				   "%s is a per-CPU variable, so it is not one lock.\n"
-				   "Give the address of one CPU's copy, or a type.", name);
+				   "Give struct.member for all copies, one copy's address, or a type.",
+				   name);
 	lock_symbols__around(kernel, sym->addr, &next);
 	if (next && offset >= next - sym->addr)
 		return lock__error(who,

@@ -42,6 +42,7 @@ int lock_kernel__init(struct lock_kernel *kernel, struct lock_reader *reader,
 
 void lock_kernel__exit(struct lock_kernel *kernel)
 {
+	lock_members__exit(&kernel->members);
 	lock_symbols__exit(&kernel->symbols);
 	kernel->reader->close(kernel->reader);
 }

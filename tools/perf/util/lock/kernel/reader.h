@@ -10,7 +10,9 @@
 #include <stddef.h>
 #include <linux/types.h>
 
+struct btf;
 struct lock_btf;
+struct lock_kernel;
 
 /* The questions whose answer is a number, which is -1 if the kernel has no such thing. */
 enum lock_fact {
@@ -43,7 +45,8 @@ typedef void (*lock_slab_alias_fn)(void *arg, const char *name, const char *dire
  * @read: copies kernel memory. What is not mapped reads as zeros and gives -EFAULT. A @size
  *	  of 0 only tells whether memory can be read at all.
  * @search: the address of the first @size bytes from @start to @end that are @bytes, or 0
- * @name: sets @buf to the symbol that @addr is in, without its module. Returns 0 or an error.
+ * @name: sets @buf to the symbol that @addr is in, and "+0x" and the offset. Returns 0 or an error.
+ * @members: fills in the names of @kernel's locks; see members.h. May be NULL.
  * @close: frees the reader
  */
 struct lock_reader {
@@ -55,6 +58,7 @@ struct lock_reader {
 	u64 (*search)(struct lock_reader *reader, u64 start, u64 end, const void *bytes,
 		      size_t size);
 	int (*name)(struct lock_reader *reader, u64 addr, char *buf, size_t size);
+	void (*members)(struct lock_reader *reader, struct lock_kernel *kernel);
 	void (*close)(struct lock_reader *reader);
 };
 
@@ -63,6 +67,9 @@ struct lock_reader *lock_reader__open_live(const char *who);
 struct lock_btf *lock_btf__open(const char *path);
 void lock_btf__close(struct lock_btf *btf);
 bool lock_btf__has_function(const struct lock_btf *btf, const char *name);
+const struct btf *lock_btf__types(const struct lock_btf *btf);
+int lock_btf__type(const struct lock_btf *btf, const char *name);
+int lock_btf__member(const struct btf *btf, int *id, const char *path);
 int lock_btf__size(const struct lock_btf *btf, const char *type);
 int lock_btf__offset(const struct lock_btf *btf, const char *type, const char *path);
 int lock_btf__enum(const struct lock_btf *btf, const char *type, const char *enumerator);

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* SLUB in the running kernel: how to map an address to its cache, and finding caches by name. */
+#include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <linux/kernel.h>
+#include <linux/string.h>
 
 #include "util/debug.h"
 
@@ -11,7 +14,7 @@
 
 /* The list of caches may change as it is walked, so the walk needs a bound. */
 #define MAX_CACHES		100000
-#define MAX_NAME		128
+#define MAX_NAME		LOCK_CACHE_NAME_SIZE
 /* The most other names of a merged cache that a warning lists. */
 #define MAX_ALIASES		8
 /* On a large machine some of these are past the first page of their slab, so test that too. */
@@ -205,4 +208,31 @@ char *lock_cache__own_name(struct lock_kernel *kernel, u64 cache)
 
 	read_name(kernel, cache + kernel->layouts.slabs.name, name);
 	return strdup(name);
+}
+
+/* Set *@caches to all of them, for the caller to free. Return their number, or -ENOMEM. */
+int lock_caches__list(struct lock_kernel *kernel, struct lock_cache **caches)
+{
+	int list = lock_kernel__offset(kernel, "kmem_cache", "list");
+	int size = lock_kernel__offset(kernel, "kmem_cache", "object_size");
+	int users = lock_kernel__offset(kernel, "kmem_cache", "refcount");
+	u64 head = lock_symbols__variable(kernel, "slab_caches"), node = head;
+	struct lock_cache *cache;
+	int nr = 0;
+
+	*caches = NULL;
+	while (size >= 0 && users >= 0 && nr < MAX_CACHES && (node = slab_read_u64(kernel, node)) &&
+	       node != head) {
+		cache = reallocarray(*caches, nr + 1, sizeof(*cache));
+		if (!cache)
+			return -ENOMEM;
+		*caches = cache;
+		cache += nr++;
+		cache->addr = node - list;
+		cache->object_size = lock_kernel__read(kernel, cache->addr + size, sizeof(u32));
+		read_name(kernel, cache->addr + kernel->layouts.slabs.name, cache->name);
+		cache->merged = strstr(cache->name, "kmalloc") ||
+				(s32)lock_kernel__read(kernel, cache->addr + users, 4) > 1;
+	}
+	return nr;
 }

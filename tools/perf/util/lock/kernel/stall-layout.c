@@ -66,11 +66,7 @@ int lock_kernel__stall_layout(struct lock_kernel *kernel, const char *who,
 	if (!layout->nr_cpus)
 		layout->per_cpu_offset = 0;
 	find_paging(kernel, layout);
-
-	lock_slabs__find(kernel);
-	for (int id = LOCK_CLASS_NONE + 1; id < LOCK_NR_CLASSES; id++)
-		lock_class__find(kernel, id);
-	return 0;
+	return lock_members__find(kernel, who);
 }
 
 /* The code of a function, which is empty if this kernel has none of that name. */

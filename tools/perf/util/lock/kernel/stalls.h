@@ -44,12 +44,16 @@ bool wait_function__is_interrupt_entry(const char *name);
  * struct address_names - the names of kernel functions and cgroups, which are asked for as needed
  * @kernel: whose they are
  * @functions: from an address to its symbol, or to NULL
+ * @variables: likewise, with the offset
+ * @caches: from the address of a slab cache to its name
  * @cgroups: from an id to the cgroup's path
  * @at: the offsets of the fields of a cgroup and of its kernfs_node that lead to that path
  */
 struct address_names {
 	struct lock_kernel *kernel;
 	struct hashmap functions;
+	struct hashmap variables;
+	struct hashmap caches;
 	struct hashmap cgroups;
 	struct {
 		int parent, node, name, id, count;
@@ -58,6 +62,8 @@ struct address_names {
 
 void address_names__init(struct address_names *names, struct lock_kernel *kernel);
 const char *address_names__function(struct address_names *names, u64 addr);
+const char *address_names__variable(struct address_names *names, u64 addr);
+const char *address_names__cache(struct address_names *names, u64 addr);
 const char *address_names__cgroup(struct address_names *names, u64 cgroup, u64 id);
 void address_names__age(struct address_names *names);
 void address_names__exit(struct address_names *names);

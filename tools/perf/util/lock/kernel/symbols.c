@@ -102,6 +102,21 @@ u64 lock_symbols__variable(struct lock_kernel *kernel, const char *name)
 	return sym && !sym->function ? sym->addr : 0;
 }
 
+/* The address of the symbol called @name, or 0 if the kernel and modules have none or several. */
+u64 lock_symbols__only(struct lock_kernel *kernel, const char *name)
+{
+	u64 addr = 0;
+
+	for_each_lock_symbol(sym, kernel) {
+		if (sym->name[0] != name[0] || strcmp(sym->name, name))
+			continue;
+		if (addr)
+			return 0;
+		addr = sym->addr;
+	}
+	return addr;
+}
+
 /* The variable called @name that comes next in address order after @prev, which may be NULL. */
 const struct lock_symbol *lock_symbols__next_variable(struct lock_kernel *kernel, const char *name,
 						      const struct lock_symbol *prev)

@@ -98,6 +98,9 @@ const struct lock_arch lock_arch_x86 = {
 	/* Without CONFIG_DYNAMIC_MEMORY_LAYOUT. */
 	.direct_map	= 0xffff888000000000ULL,
 	.vmemmap	= 0xffffea0000000000ULL,
+	/* From __START_KERNEL_map to MODULES_END. The fixmap, which has devices, is above. */
+	.statics	= 0xffffffff80000000ULL,
+	.statics_size	= 0x7e000000,
 	/* The interrupt is an NMI, and nmi_handle() calls rcu_read_lock(). */
 	.pmi_rcu_depth	= 1,
 	.find_caller	= x86_find_caller,

@@ -2,11 +2,13 @@
 /*
  * The part of the filter grammar that is inside a lock term:
  *
- *   term = FUNCTION "(" lock {":" (TYPE | MODE)} ")"
- *   lock = TYPE | CLASS | "&" CACHE | ["&"] SYMBOL ["#" N] ["+" OFFSET] | ADDRESS
+ *   term = FUNCTION "(" lock {":" (TYPE | MODE)} ")" [COMPARISON TIME]
+ *   lock = TYPE | CLASS | STRUCT "." MEMBER | "&" CACHE ["+" OFFSET] | ADDRESS |
+ *          ["&"] SYMBOL ["#" N] ["+" OFFSET] | SYMBOL ["#" N] "()"
  *
- * A type may have "struct" before it. "&NAME" is taken for a slab cache here, and the
- * planner (run/plan.c) makes it a symbol if the kernel has no such cache.
+ * Only lock_held_for() has the comparison. A type may have "struct" before it. "&NAME" is taken for
+ * a slab cache here, and the planner (run/plan.c) makes it a symbol if the kernel has no such
+ * cache. A member, and a cache with an offset, are taken for a symbol until the planner finds none.
  */
 #include <errno.h>
 #include <limits.h>
@@ -27,6 +29,7 @@ struct keyword {
 	const char *name;
 	u32 modes;
 	bool contended;
+	bool timed;
 };
 
 static const struct keyword functions[] = {
@@ -36,6 +39,7 @@ static const struct keyword functions[] = {
 	{ "lock_held_write",	 .modes = 1 << LOCK_MODE_WRITE },
 	{ "lock_held_exclusive", .modes = 1 << LOCK_MODE_WRITE },
 	{ "lock_contended",	 .modes = LOCK_ANY_MODE, .contended = true },
+	{ "lock_held_for",	 .modes = LOCK_ANY_MODE, .timed = true },
 	{ }
 };
 
@@ -112,10 +116,10 @@ static const char *after_struct(const char *s)
 	       lock_word__type(after_word(s)).kinds ? after_word(s) : s;
 }
 
-/* "#N" or "+OFFSET" makes a word a symbol, even if a type or cache has that name: mutex#1. */
+/* "#N", "+OFFSET" or "()" makes a word a symbol, even if a type has that name: mutex#1. */
 static bool must_be_symbol(const char *s)
 {
-	return *after_word(s) == '#' || *after_word(s) == '+';
+	return *after_word(s) == '#' || *after_word(s) == '+' || *after_word(s) == '(';
 }
 
 static int parse_symbol(struct lock_term *term, const char **s, struct filter_error *error)
@@ -133,7 +137,14 @@ static int parse_symbol(struct lock_term *term, const char **s, struct filter_er
 						 "expected a number from 1 up after '#'");
 		term->nth = nth;
 	}
-	if (**s == '+') {
+	if (**s == '(') {
+		*s = skip_spaces(*s + 1);
+		if (**s != ')')
+			return filter_error__set(error, *s,
+						 "expected ')'; a function is written as name()");
+		*s = skip_spaces(*s + 1);
+		term->function = true;
+	} else if (**s == '+') {
 		*s = skip_spaces(*s + 1);
 		if (!take_number(s, 10, &term->offset))
 			return filter_error__set(error, *s,
@@ -150,6 +161,7 @@ static int parse_lock(struct lock_term *term, const char **s, struct filter_erro
 			return filter_error__set(error, *s,
 						 "expected a slab cache, such as &dentry, or a symbol");
 		term->any_lock = !must_be_symbol(*s);
+		term->may_be_cache = *after_word(*s) == '+';
 		if (term->any_lock)
 			return take_name(s, &term->cache, error);
 	}
@@ -184,12 +196,37 @@ static int parse_suffix(struct lock_term *term, const char *s, struct filter_err
 						 "this asks for both read and write; leave the mode out to get either");
 		return 0;
 	}
+	/* perf lock contention has this type, for those who spin. They spin for a mutex. */
+	if (term->type.kinds == 1 << LOCK_MUTEX && lock_word__is(s, "spin"))
+		return 0;
 	if (term->type.kinds || term->class)
 		return filter_error__set(error, s, "expected R or W after ':'");
 	term->type = lock_word__type(s);
 	if (!term->type.kinds)
 		return filter_error__set(error, s,
 					 "expected R, W or a type such as mutex after ':'");
+	return 0;
+}
+
+/* The comparison after lock_held_for(). Times are whole nanoseconds, so "> N" is ">= N + 1". */
+static int parse_limit(struct lock_term *term, const char **text, struct filter_error *error)
+{
+	const char *sign = skip_spaces(*text), *s;
+	bool or_equal;
+	u64 ns;
+
+	if (*sign != '>' && *sign != '<')
+		return filter_error__set(error, sign, "expected > or < and a time, as in > 5ms");
+	or_equal = sign[1] == '=';
+	s = skip_spaces(sign + 1 + or_equal);
+	if (!lock_word__duration(&s, &ns))
+		return filter_error__set(error, s, "expected " LOCK_DURATION_HINT);
+	if (*sign == '>')
+		term->min_ns = ns + !or_equal;
+	else
+		term->max_ns = ns + or_equal;
+	term->timed = true;
+	*text = s;
 	return 0;
 }
 
@@ -229,6 +266,8 @@ int lock_term__parse(struct lock_term *term, const char **text, struct filter_er
 		return filter_error__set(error, s, "expected ')'; each term takes one lock");
 
 	*text = s + 1;
+	if (function->timed && parse_limit(term, text, error))
+		return -EINVAL;
 	term->text = strndup(start, *text - start);
 	return term->text ? 0 : filter_error__set(error, start, "out of memory");
 }
@@ -249,7 +288,8 @@ int lock_term__parse_item(struct lock_term *term, const char *item, int len, boo
 	rest = text;
 	err = lock_term__parse(term, &rest, &error);
 	if (!err && *rest)
-		err = filter_error__set(&error, rest, "a lock has no parentheses in it");
+		err = filter_error__set(&error, rest,
+					"only the name of a function has parentheses, as in name()");
 	if (!err && types && !term->type.kinds)
 		err = filter_error__set(&error, rest,
 					"that is no type of lock, such as mutex or rwsem:R; -L takes names");
@@ -276,8 +316,10 @@ static bool same_term(const struct lock_term *a, const struct lock_term *b)
 	       a->offset == b->offset && !strcmp(a->cache ?: "", b->cache ?: "") &&
 	       a->class == b->class && a->type.kinds == b->type.kinds &&
 	       a->type.sleeping == b->type.sleeping && a->type.spinlock_t == b->type.spinlock_t &&
+	       a->function == b->function && a->may_be_cache == b->may_be_cache &&
 	       a->modes == b->modes && a->any_lock == b->any_lock &&
-	       a->contended == b->contended && a->for_lists == b->for_lists;
+	       a->contended == b->contended && a->for_lists == b->for_lists &&
+	       a->min_ns == b->min_ns && a->max_ns == b->max_ns && a->narrows == b->narrows;
 }
 
 /* Return the number of @term in @query, or -E2BIG. A new term is moved there. */
@@ -294,11 +336,11 @@ int lock_query__add(struct lock_query *query, struct lock_term *term)
 	return query->nr_terms++;
 }
 
-/* For --held-locks: add a last term that matches every lock but RCU. Errors are reported. */
-int lock_query__add_lists(struct lock_query *query)
+/* Add a last term that matches every lock but RCU, and is called @who. Errors are reported. */
+int lock_query__add_lists(struct lock_query *query, const char *who)
 {
 	struct lock_term term = {
-		.text = strdup("--held-locks"),
+		.text = strdup(who),
 		.type.kinds = LOCK_BLOCKING_KINDS,
 		.modes = LOCK_ANY_MODE,
 		.any_lock = true,
@@ -308,7 +350,7 @@ int lock_query__add_lists(struct lock_query *query)
 	if (term.text && lock_query__add(query, &term) >= 0)
 		return 0;
 	lock_term__exit(&term);
-	pr_err("--held-locks counts as a lock term, and one run can have %d.\n", LOCK_MAX_TERMS);
+	pr_err("%s counts as a lock term, and one run can have %d.\n", who, LOCK_MAX_TERMS);
 	return -EINVAL;
 }
 

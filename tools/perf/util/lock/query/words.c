@@ -2,10 +2,14 @@
 /* The words for types and classes of lock, and the errors that all parts report. */
 #include <errno.h>
 #include <limits.h>
+#include <locale.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 #include <linux/ctype.h>
 #include <linux/kernel.h>
+#include <linux/string.h>
+#include <linux/time64.h>
 
 #include "util/debug.h"
 #include "util/levenshtein.h"
@@ -18,16 +22,20 @@ static const struct {
 	struct lock_type type;
 } other_types[] = {
 	{ "pcpu-sem",	{ .kinds = 1 << LOCK_PERCPU_RWSEM } },
+	{ "rtmutex",	{ .kinds = 1 << LOCK_RT_MUTEX } },
+	{ "rwlock-rt",	{ .kinds = 1 << LOCK_RWLOCK, .sleeping = true } },
+	{ "mutex-spin",	{ .kinds = 1 << LOCK_MUTEX } },
 	{ "any",	{ } },
 	{ "sleeping",	{ .sleeping = true } },
 };
 
-/* The compiler puts dots in the names of a function's static variables. */
+/* A member has a dot in its name, as has a function's static variable. One cache is page->ptl. */
 size_t lock_word__length(const char *text)
 {
 	size_t len = 0;
 
-	while (isalnum(text[len]) || (text[len] && strchr("_-.", text[len])))
+	while (isalnum(text[len]) || (text[len] && strchr("_-.", text[len])) ||
+	       (len && strstarts(text + len - 1, "->")))
 		len++;
 	return len;
 }
@@ -78,12 +86,38 @@ struct lock_type lock_word__type(const char *text)
 /* The class that @text starts with, or LOCK_CLASS_NONE. */
 enum lock_class_id lock_word__class(const char *text)
 {
-	for (int id = 0; id < LOCK_NR_CLASSES; id++) {
-		if (lock_word__is(text, lock_classes[id].name) ||
-		    lock_word__is(text, lock_classes[id].old_name))
+	for (int id = LOCK_CLASS_NONE + 1; id < LOCK_NR_CLASSES; id++) {
+		const struct lock_class_info *class = &lock_classes[id];
+		char member[sizeof(class->c_type) + sizeof(class->field)];
+
+		scnprintf(member, sizeof(member), "%s.%s", class->c_type, class->field);
+		if (lock_word__is(text, class->name) || lock_word__is(text, class->old_name) ||
+		    lock_word__is(text, member))
 			return id;
 	}
 	return LOCK_CLASS_NONE;
+}
+
+/* If *@text starts with a time such as "1.5ms", set *@ns, move past it, and return true. */
+bool lock_word__duration(const char **text, u64 *ns)
+{
+	static const char * const units[] = { "ns", "us", "ms", "s" };
+	/* perf record sets the user's locale, whose decimal point may be a comma. */
+	locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+	char *unit;
+	double value = strtod_l(*text, &unit, plain);
+
+	freelocale(plain);
+	unit = skip_spaces(unit);
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++, value *= 1000) {
+		if (lock_word__is(unit, units[i]) && value >= NSEC_PER_USEC &&
+		    value <= 24 * 3600 * NSEC_PER_SEC) {
+			*ns = value + 0.5;
+			*text = unit + strlen(units[i]);
+			return true;
+		}
+	}
+	return false;
 }
 
 int lock_name__distance(const char *typed, const char *name)

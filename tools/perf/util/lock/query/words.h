@@ -11,6 +11,8 @@
 #include "util/bpf_skel/lock/classes.h"
 #include "util/bpf_skel/lock/kinds.h"
 
+#define LOCK_DURATION_HINT	"a time from 1us to a day, with its unit: us, ms or s"
+
 /* The first of @kinds that is not below @from, or -1. */
 static inline int next_lock_kind(u32 kinds, int from)
 {
@@ -47,6 +49,7 @@ size_t lock_word__length(const char *text);
 bool lock_word__is(const char *text, const char *name);
 struct lock_type lock_word__type(const char *text);
 enum lock_class_id lock_word__class(const char *text);
+bool lock_word__duration(const char **text, u64 *ns);
 
 int lock_name__distance(const char *typed, const char *name);
 struct lock_suggestion lock_name__suggest_word(const char *typed);

@@ -54,7 +54,10 @@ static bool comes_again(const struct held_locks_record *record, int i)
 static struct held_locks *decode(struct held_join *join, const void *data, size_t size)
 {
 	struct held_locks_record record;
+	struct held_lock_name names[LOCK_MAX_HELD];
 	struct held_locks *list;
+	size_t names_at;
+	bool has_names;
 	int err = 0;
 
 	if (size < HEADER_SIZE)
@@ -63,6 +66,10 @@ static struct held_locks *decode(struct held_join *join, const void *data, size_
 	if (record.format != HELD_LOCKS_FORMAT || record.nr > LOCK_MAX_HELD ||
 	    size < HEADER_SIZE + record.nr * sizeof(*record.locks))
 		return NULL;
+	names_at = HEADER_SIZE + record.nr * sizeof(*record.locks);
+	has_names = size - names_at >= record.nr * sizeof(*names);
+	if (has_names)
+		memcpy(names, data + names_at, record.nr * sizeof(*names));
 
 	list = malloc(sizeof(*list) + record.nr * sizeof(*list->locks));
 	if (list)
@@ -71,7 +78,8 @@ static struct held_locks *decode(struct held_join *join, const void *data, size_
 	for (int i = 0; list && !err && i < record.nr; i++) {
 		if (!comes_again(&record, i))
 			err = held_lock__decode(&list->locks[list->nr++], &record.locks[i],
-						record.rt, join->names);
+						has_names ? &names[i] : NULL, record.rt,
+						join->names);
 	}
 	if (list && !err)
 		return list;

@@ -112,6 +112,24 @@ void stall_history__times(const struct stall_history_record *record, struct stal
 	}
 }
 
+/* Call @fn for each stretch of @period that the task is known to have spent in one state. */
+void stall_history__spans(const struct stall_history_record *record, struct stall_period period,
+			  stall_span_fn fn, void *arg)
+{
+	struct point points[MAX_POINTS];
+	int nr = list_points(record, points);
+
+	for (const struct point *point = points + 1; point < points + nr; point++) {
+		struct stall_period gap = { point[-1].time, point->time };
+
+		for (int state = 0; stall_period__overlap(gap, period) && state < STALL_NR_STATES;
+		     state++) {
+			if (point->ns[state] - point[-1].ns[state] == gap.end - gap.start)
+				fn(arg, state, stall_period__clip(gap, period));
+		}
+	}
+}
+
 /* For how much of @period the task was at @place, and in @state. */
 u64 stall_place__time_in(const struct stall_place *place, enum stall_state state,
 			 struct stall_period period)

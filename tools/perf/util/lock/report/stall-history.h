@@ -28,10 +28,14 @@ static inline u64 stall_period__overlap(struct stall_period a, struct stall_peri
 	return a.end - a.start;
 }
 
+typedef void (*stall_span_fn)(void *arg, enum stall_state state, struct stall_period span);
+
 void stall_times__within(u64 known[STALL_NR_STATES], const __u64 ns[STALL_NR_STATES],
 			 struct stall_period whole, struct stall_period part);
 void stall_history__times(const struct stall_history_record *record, struct stall_period period,
 			  u64 known[STALL_NR_STATES]);
+void stall_history__spans(const struct stall_history_record *record, struct stall_period period,
+			  stall_span_fn fn, void *arg);
 u64 stall_place__time_in(const struct stall_place *place, enum stall_state state,
 			 struct stall_period period);
 const struct stall_sample *stall_history__samples(const struct stall_history_record *record,

@@ -41,6 +41,36 @@ static void add_times(struct stall_holder *holder, const struct stall_share *sha
 		holder->ns[state] += max(by_turn[state], by_history[state]);
 }
 
+struct spanning {
+	struct stall_holder *holder;
+	struct stall *stall;
+};
+
+/* A stall_span_fn. */
+static void add_span(void *arg, enum stall_state state, struct stall_period span)
+{
+	struct spanning *to = arg;
+
+	stall_holder__add_span(to->holder, to->stall, state, span.start, span.end);
+}
+
+static void add_spans(struct spanning to, const struct stall_share *share,
+		      const struct stall_history_record *history)
+{
+	const struct stall_turn_record *turn = &share->turn;
+
+	stall_holder__add_span(to.holder, to.stall, SPAN_OF_HOLD, share->period.start,
+			       share->period.end);
+	for (int state = 0; state < STALL_NR_STATES; state++) {
+		if (turn->ns[state] == turn->end - turn->start) {
+			add_span(&to, state, share->period);
+			return;
+		}
+	}
+	if (history)
+		stall_history__spans(history, share->period, add_span, &to);
+}
+
 /* Choose the state of @holder, or forget its times if they tell of less than half of its share. */
 static void choose_state(struct stall_holder *holder)
 {
@@ -54,9 +84,9 @@ static void choose_state(struct stall_holder *holder)
 	}
 	if (sum && sum >= holder->held_ns / 2)
 		return;
-	holder->state = STALL_UNKNOWN;
+	holder->state = LOCK_UNKNOWN;
 	for (int state = 0; state < STALL_NR_STATES; state++)
-		holder->ns[state] = STALL_UNKNOWN;
+		holder->ns[state] = LOCK_UNKNOWN;
 }
 
 /**
@@ -69,7 +99,7 @@ static void choose_state(struct stall_holder *holder)
 struct best_place {
 	struct stall_frames frames;
 	u64 ns;
-	const struct stall_task_record *rival;
+	const struct lock_task_record *rival;
 	u64 rival_ns;
 };
 
@@ -131,7 +161,7 @@ static void count_functions(struct stall_holder *holder, const struct stall_make
 			    const struct stall_share *shares, size_t nr)
 {
 	const struct stall_sample *samples = stall_history__samples(history, shares->period.start);
-	struct stall_namer *namer = maker->namer;
+	struct lock_namer *namer = maker->namer;
 	const char *names[HISTORY_SAMPLES];
 	int counts[HISTORY_SAMPLES] = {}, nr_names = 0, total = 0, n;
 
@@ -175,17 +205,21 @@ struct stall_holder *stall_holder__make(const struct stall_maker *maker,
 
 	if (!holder)
 		return NULL;
-	stall_task__name(&holder->task, maker->stall, maker->namer, &shares[nr - 1].turn.task);
+	lock_task__name(&holder->task, &maker->stall->memory, maker->namer,
+			&shares[nr - 1].turn.task);
 	holder->held_ns = 0;
 	memset(holder->ns, 0, sizeof(holder->ns));
 	for (const struct stall_share *share = shares; share < shares + nr; share++) {
 		holder->held_ns += share->period.end - share->period.start;
 		if (share->turn.role == ROLE_READER && share->turn.readers)
 			holder->readers = max(holder->readers, (s64)share->turn.readers);
-		add_times(holder, share, history_at(maker, holder->task.id, share->period.end));
+		history = history_at(maker, holder->task.id, share->period.end);
+		add_times(holder, share, history);
+		add_spans((struct spanning){ holder, maker->stall }, share, history);
 	}
+	history = NULL;
 	choose_state(holder);
-	if (holder->state == STALL_UNKNOWN)
+	if (holder->state == LOCK_UNKNOWN)
 		return holder;
 
 	for (const struct stall_share *share = shares; share < shares + nr; share++) {
@@ -199,7 +233,7 @@ struct stall_holder *stall_holder__make(const struct stall_maker *maker,
 				  (holder->state == STALL_RUNNING ? STACK_OF_SAMPLE : 0) |
 				  (holder->state == STALL_ASLEEP ? STACK_OF_SLEEPER : 0));
 	if (best.rival && holder->state == STALL_RUNNABLE)
-		holder->preempted_by = stall_task__new(maker->stall, maker->namer, best.rival);
+		holder->preempted_by = lock_task__new(maker->stall, maker->namer, best.rival);
 	if (history && holder->state == STALL_RUNNING)
 		count_functions(holder, maker, history, shares, nr);
 	return holder;

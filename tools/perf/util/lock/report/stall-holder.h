@@ -22,7 +22,7 @@ struct stall_share {
 struct stall_maker {
 	struct stall *stall;
 	const struct stall_records *records;
-	struct stall_namer *namer;
+	struct lock_namer *namer;
 	int stack_flags;
 };
 

@@ -49,7 +49,7 @@ struct shares {
 	size_t nr;
 	size_t room;
 	u64 unknown[STALL_NR_ROLES];
-	struct stall_task_record behind;
+	struct lock_task_record behind;
 };
 
 /* The @nr shares from @first, which one task had in one role, and which add up to @ns. */
@@ -73,7 +73,7 @@ static void add_share(struct chain *chain, struct shares *shares, struct stall_p
 		return;
 	if (shares->nr == shares->room) {
 		all = reallocarray(all, 2 * shares->room + 8, sizeof(*all));
-		chain->maker.stall->out_of_memory |= !all;
+		chain->maker.stall->memory.out_of_memory |= !all;
 		if (!all)
 			return;
 		shares->all = all;
@@ -92,7 +92,7 @@ static bool is_outdated(const struct stall_join *join, const struct stall_wait_r
 	if (!(wait->flags & WAIT_ONGOING))
 		return false;
 	for_each_stall_record(other, &join->records, STALL_RECORD_WAIT,
-			      stall_task_record__id(&wait->task)) {
+			      lock_task_record__id(&wait->task)) {
 		if (other->end < wait->start)
 			break;
 		came_later &= other != wait;
@@ -134,12 +134,12 @@ static void share_turn(struct chain *chain, struct shares *shares,
 		       const struct stall_wait_record *wait, const struct stall_turn_record *turn,
 		       struct stall_period period)
 {
-	u64 lock = wait->queue == QUEUE_RT_MUTEX ? wait->outer.addr : wait->lock.addr;
+	u64 lock = wait->queue == QUEUE_RT_MUTEX ? wait->outer.at.addr : wait->lock.at.addr;
 	struct stall_period readers = { period.start, period.start };
 	const struct stall_wait_record *writer;
 
 	if (wait->queue == QUEUE_RT_MUTEX || wait->queue == QUEUE_PERCPU_RWSEM) {
-		for_each_wait_in(writer, chain->join, stall_task_record__id(&turn->task), period) {
+		for_each_wait_in(writer, chain->join, lock_task_record__id(&turn->task), period) {
 			if (writer->key != (lock | STALL_KEY_READERS))
 				continue;
 			readers = stall_period__clip(period, period_of(writer));
@@ -242,7 +242,7 @@ static void share_out(struct chain *chain, struct shares *shares,
 }
 
 /* A reader waits for readers only because a writer is queued first. Find that writer's record. */
-static const struct stall_task_record *find_writer(const struct stall_join *join,
+static const struct lock_task_record *find_writer(const struct stall_join *join,
 						   const struct stall_wait_record *reader)
 {
 	const struct stall_wait_record *wait, *first = NULL;
@@ -258,14 +258,14 @@ static const struct stall_task_record *find_writer(const struct stall_join *join
 	return first ? &first->task : NULL;
 }
 
-/* The kind of lock that the lock functions on the stack of @wait are for, or STALL_UNKNOWN. */
+/* The kind of lock that the lock functions on the stack of @wait are for, or LOCK_UNKNOWN. */
 static int kind_by_stack(const struct chain *chain, const struct stall_wait_record *wait)
 {
 	const struct lock_snapshot *snapshot = chain->join->snapshot;
-	struct stall_namer *namer = chain->maker.namer;
+	struct lock_namer *namer = chain->maker.namer;
 	const struct wait_function *function;
 	const struct snapshot_task *task;
-	int kind = STALL_UNKNOWN;
+	int kind = LOCK_UNKNOWN;
 
 	/* The stack trace of another task leaves those functions out. */
 	if (wait->flags & WAIT_ONGOING) {
@@ -316,21 +316,22 @@ static int kind_of(const struct chain *chain, const struct stall_wait_record *wa
 	}
 }
 
-static void name_lock(struct chain *chain, struct stall_lock *lock,
+static void name_lock(struct chain *chain, struct named_lock *lock,
 		      const struct stall_wait_record *wait)
 {
 	int kind = kind_of(chain, wait);
 	bool outer = wait->queue == QUEUE_RT_MUTEX && (kind == LOCK_RWSEM || kind == LOCK_RWLOCK);
 
+	named_lock__set_kind(lock, chain->maker.namer->rt, kind,
+			     wait->flags & WAIT_READ ? LOCK_MODE_READ : LOCK_MODE_WRITE);
 	stall_lock__name(lock, chain->maker.stall, chain->maker.namer,
-			 outer ? &wait->outer : &wait->lock, kind,
-			 wait->flags & WAIT_READ ? LOCK_MODE_READ : LOCK_MODE_WRITE);
+			 outer ? &wait->outer : &wait->lock, wait->frames.kernel);
 }
 
 static int compare_holders(const struct stall_share *a, const struct stall_share *b)
 {
-	s64 first = stall_task_record__id(&a->turn.task);
-	s64 second = stall_task_record__id(&b->turn.task);
+	s64 first = lock_task_record__id(&a->turn.task);
+	s64 second = lock_task_record__id(&b->turn.task);
 
 	if (first != second)
 		return first < second ? -1 : 1;
@@ -386,7 +387,7 @@ static u64 add_holders(struct chain *chain, struct stall_wait *out, struct share
 	struct stall_holder **link = &out->holders;
 	u64 left_out = 0;
 
-	chain->maker.stall->out_of_memory |= !tasks;
+	chain->maker.stall->memory.out_of_memory |= !tasks;
 	for (size_t i = 0; i < nr; i++) {
 		out->ns += tasks[i].ns;
 		if (i < MAX_HOLDERS)
@@ -407,16 +408,16 @@ static u64 add_holders(struct chain *chain, struct stall_wait *out, struct share
 static void describe_wait(struct chain *chain, struct stall_wait *out,
 			  const struct stall_wait_record *wait, struct shares *shares)
 {
-	const struct stall_task_record *writer = shares->behind.address ? &shares->behind : NULL;
+	const struct lock_task_record *writer = shares->behind.address ? &shares->behind : NULL;
 	bool read = shares->unknown[ROLE_STILL_READ];
 	u64 most;
 
 	name_lock(chain, &out->lock, wait);
-	chain->waiters[chain->depth++] = stall_task_record__id(&wait->task);
+	chain->waiters[chain->depth++] = lock_task_record__id(&wait->task);
 	most = out->unknown_ns = add_holders(chain, out, shares);
 	chain->depth--;
 
-	out->why = most ? STALL_TOO_MANY : STALL_UNKNOWN;
+	out->why = most ? STALL_TOO_MANY : LOCK_UNKNOWN;
 	for (int role = 0; role < STALL_NR_ROLES; role++) {
 		out->ns += shares->unknown[role];
 		out->unknown_ns += shares->unknown[role];
@@ -431,7 +432,7 @@ static void describe_wait(struct chain *chain, struct stall_wait *out,
 	if (!writer && read && wait->flags & WAIT_READ)
 		writer = find_writer(chain->join, wait);
 	if (writer)
-		out->behind = stall_task__new(chain->maker.stall, chain->maker.namer, writer);
+		out->behind = lock_task__new(chain->maker.stall, chain->maker.namer, writer);
 	free(shares->all);
 }
 
@@ -457,22 +458,25 @@ static const struct stall_wait_record *longest_wait(struct chain *chain,
 	return longest;
 }
 
-/* Fill in @out with the waits of the task @holder, in its @shares, for the lock of @longest. */
-static void describe_inner_wait(struct chain *chain, struct stall_wait *out, s64 holder,
+/* Fill in what @holder is waiting for with its waits, in its @shares, for the lock of @longest. */
+static void describe_inner_wait(struct chain *chain, struct stall_holder *holder,
 				const struct stall_wait_record *longest,
 				const struct stall_share *shares, size_t nr)
 {
 	bool follow = chain->depth < STALL_MAX_DEPTH - 1 && chain->nr_waits++ < MAX_WAITS;
+	struct stall_wait *out = holder->waiting_for;
 	const struct stall_wait_record *wait;
 	struct shares inner = {};
 
 	for (const struct stall_share *share = shares; share < shares + nr; share++) {
-		for_each_wait_in(wait, chain->join, holder, share->period) {
+		for_each_wait_in(wait, chain->join, holder->task.id, share->period) {
 			struct stall_period part = stall_period__clip(share->period,
 								      period_of(wait));
 
 			if (wait->key != longest->key)
 				continue;
+			stall_holder__add_span(holder, chain->maker.stall, SPAN_OF_WAIT, part.start,
+					       part.end);
 			if (follow)
 				share_out(chain, &inner, wait, part);
 			else
@@ -510,8 +514,7 @@ static void follow_holder(struct chain *chain, struct stall_holder *holder,
 	if (!holder->closes_cycle)
 		holder->waiting_for = stall__alloc(stall, sizeof(*holder->waiting_for));
 	if (holder->waiting_for)
-		describe_inner_wait(chain, holder->waiting_for, holder->task.id, longest,
-				    shares, nr);
+		describe_inner_wait(chain, holder, longest, shares, nr);
 	chain->stuck_at = stuck_at;
 
 	/* The stack of the wait is the holder's only if that is where its time went. */
@@ -538,12 +541,12 @@ static struct stall *make_stall(const struct stall_join *join, const struct stal
 		       (WAIT_ONGOING | WAIT_FAILED | WAIT_IN_COMMAND | WAIT_IN_INTERRUPT |
 			WAIT_SAMPLED);
 	stall->cpu = wait->cpu;
-	stall_task__name(&stall->waiter, stall, join->namer, &wait->task);
+	lock_task__name(&stall->waiter, &stall->memory, join->namer, &wait->task);
 	stall_stack__name(&stall->waiter, stall, join->namer, &wait->frames,
 			  chain.maker.stack_flags | STACK_OF_WAITER);
 	share_out(&chain, &shares, wait, period_of(wait));
 	describe_wait(&chain, &stall->wait, wait, &shares);
-	if (!stall->out_of_memory)
+	if (!stall->memory.out_of_memory)
 		return stall;
 	stall__delete(stall);
 	return NULL;

@@ -17,7 +17,7 @@ struct lock_snapshot;
  */
 struct stall_join {
 	struct stall_records records;
-	struct stall_namer *namer;
+	struct lock_namer *namer;
 	const struct lock_snapshot *snapshot;
 	u64 nr_joined;
 	u64 nr_overwritten;

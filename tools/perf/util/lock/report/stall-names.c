@@ -2,6 +2,7 @@
 /* See stall-names.h. */
 #include <string.h>
 #include <linux/kernel.h>
+#include <linux/string.h>
 
 #include "util/lock/kernel/stalls.h"
 
@@ -10,42 +11,19 @@
 
 #define KERNEL_FRAMES_OF_USER	2
 
-/* A task_struct's address can be reused, but not by a task that starts in the same nanosecond. */
-s64 stall_task_record__id(const struct stall_task_record *record)
-{
-	return record->address * 0x61c8864680b583ebULL + record->start_time;
-}
-
-/* Fill in all of @task but its stack. */
-void stall_task__name(struct stall_task *task, struct stall *stall, struct stall_namer *namer,
-		      const struct stall_task_record *record)
-{
-	const char *cgroup = namer->cgroup(namer, record->cgroup, record->cgroup_id);
-	char comm[sizeof(record->comm) + 1] = "";
-
-	memcpy(comm, record->comm, sizeof(record->comm));
-	task->id = stall_task_record__id(record);
-	task->comm = stall__strdup(stall, comm);
-	task->cgroup = stall__strdup(stall, cgroup);
-	task->pid = record->pid ?: (s64)STALL_UNKNOWN;
-	task->tid = record->tid ?: (s64)STALL_UNKNOWN;
-	task->policy = record->policy;
-	task->prio = record->prio;
-}
-
 /* A task with no stack, or NULL. */
-struct stall_task *stall_task__new(struct stall *stall, struct stall_namer *namer,
-				   const struct stall_task_record *record)
+struct lock_task *lock_task__new(struct stall *stall, struct lock_namer *namer,
+				   const struct lock_task_record *record)
 {
-	struct stall_task *task = stall__alloc(stall, sizeof(*task));
+	struct lock_task *task = stall__alloc(stall, sizeof(*task));
 
 	if (task)
-		stall_task__name(task, stall, namer, record);
+		lock_task__name(task, &stall->memory, namer, record);
 	return task;
 }
 
 /* Set the stack of @task, whose other fields are filled in. @flags are STACK_*. */
-void stall_stack__name(struct stall_task *task, struct stall *stall, struct stall_namer *namer,
+void stall_stack__name(struct lock_task *task, struct stall *stall, struct lock_namer *namer,
 		       const struct stall_frames *frames, int flags)
 {
 	const char *names[STALL_KERNEL_FRAMES + STALL_USER_FRAMES];
@@ -77,25 +55,28 @@ void stall_stack__name(struct stall_task *task, struct stall *stall, struct stal
 		task->stack.names[i] = stall__strdup(stall, names[i] ?: UNKNOWN_FUNCTION);
 }
 
-/* Fill in @lock. Its @kind may be STALL_UNKNOWN. */
-void stall_lock__name(struct stall_lock *lock, struct stall *stall, struct stall_namer *namer,
-		      const struct held_lock_record *record, int kind, enum lock_mode mode)
+/* The caller of the innermost lock functions in a waiter's @frames, or NULL. */
+static const char *taker_in(struct lock_namer *namer, const __u64 frames[STALL_KERNEL_FRAMES])
 {
-	/* Without PREEMPT_RT most raw spinlocks are a spinlock_t, and none can be told apart. */
-	int named_as = kind == LOCK_RAW_SPINLOCK && !namer->rt ? LOCK_RT_SPINLOCK : kind;
-	char name[HELD_LOCK_FULL_NAME_SIZE];
+	for (int i = 0; i < STALL_KERNEL_FRAMES && frames[i]; i++) {
+		const char *name = namer->function(namer, frames[i] - 1);
 
-	held_lock__name(record, name);
-	*lock = (struct stall_lock){
-		.name = record->addr ? stall__strdup(stall, name) : NULL,
-		.type = kind == LOCK_PTHREAD_MUTEX ? "pthread-mutex" : NULL,
-		.kind = kind,
-		.mode = mode,
-		.spins = kind == LOCK_RAW_SPINLOCK || (kind == LOCK_RWLOCK && !namer->rt),
-		.address = record->addr,
-	};
-	for (int i = 0; i < LOCK_NR_KINDS; i++) {
-		if ((int)lock_kinds[i].kind == named_as)
-			lock->type = lock_kinds[i].name;
+		if (!wait_function__find(name))
+			return name;
 	}
+	return NULL;
+}
+
+/* Fill in the names and the address of @lock, whose kind is set. A waiter for it has @frames. */
+void stall_lock__name(struct named_lock *lock, struct stall *stall, struct lock_namer *namer,
+		      const struct stall_lock *found, const __u64 frames[STALL_KERNEL_FRAMES])
+{
+	struct held_lock_name name = found->name;
+
+	if (lock->kind != LOCK_PTHREAD_MUTEX && found->at.addr &&
+	    !held_lock__has_own_name(&found->at, &name)) {
+		scnprintf(name.text, sizeof(name.text), "%s", taker_in(namer, frames) ?: "");
+		name.is_function = true;
+	}
+	named_lock__name(lock, &stall->memory, &found->at, &name);
 }

@@ -53,7 +53,7 @@ size_t stall_records__memory(void)
 static u64 key_of(enum stall_record_type type, const void *record)
 {
 	return type == STALL_RECORD_TURN ? ((const struct stall_turn_record *)record)->key :
-					   (u64)stall_task_record__id(record);
+					   (u64)lock_task_record__id(record);
 }
 
 static void *record_at(const struct stall_records *records, enum stall_record_type type, u64 number)

@@ -237,7 +237,7 @@ static int list_holds(struct stall_graph *graph)
 
 /* Return 0 or -ENOMEM. Either way, call stall_graph__exit(). */
 int stall_graph__init(struct stall_graph *graph, const struct lock_snapshot *snapshot,
-		      struct stall_namer *namer)
+		      struct lock_namer *namer)
 {
 	size_t nr_running = 0;
 
@@ -276,19 +276,19 @@ struct chain {
 	int nr_waits;
 };
 
-static void name_task(struct chain *chain, struct stall_task *out, const struct snapshot_task *task)
+static void name_task(struct chain *chain, struct lock_task *out, const struct snapshot_task *task)
 {
 	struct stall_frames frames = {};
 
 	memcpy(frames.kernel, task->dump->frames, sizeof(frames.kernel));
-	stall_task__name(out, chain->stall, chain->graph->namer, &task->dump->head.task);
+	lock_task__name(out, &chain->stall->memory, chain->graph->namer, &task->dump->head.task);
 	stall_stack__name(out, chain->stall, chain->graph->namer, &frames,
 			  task->lock ? STACK_OF_WAITER : 0);
 }
 
-static struct stall_task *new_task(struct chain *chain, const struct snapshot_task *task)
+static struct lock_task *new_task(struct chain *chain, const struct snapshot_task *task)
 {
-	struct stall_task *out = task ? stall__alloc(chain->stall, sizeof(*out)) : NULL;
+	struct lock_task *out = task ? stall__alloc(chain->stall, sizeof(*out)) : NULL;
 
 	if (out)
 		name_task(chain, out, task);
@@ -388,8 +388,9 @@ static void describe_wait(struct chain *chain, struct stall_wait *out,
 	enum lock_mode mode = mode_of(waiter);
 	bool whole;
 
-	stall_lock__name(&out->lock, chain->stall, graph->namer, &lock->name, lock->kind, mode);
-	out->ns = out->unknown_ns = out->why = STALL_UNKNOWN;
+	named_lock__set_kind(&out->lock, graph->namer->rt, lock->kind, mode);
+	stall_lock__name(&out->lock, chain->stall, graph->namer, &lock->name, waiter->dump->frames);
+	out->ns = out->unknown_ns = out->why = LOCK_UNKNOWN;
 	if (chain->depth == STALL_MAX_DEPTH - 1 || chain->nr_waits++ > MAX_WAITS) {
 		out->why = STALL_TOO_DEEP;
 		return;
@@ -429,13 +430,13 @@ struct stall *stall_graph__stall(struct stall_graph *graph, const struct snapsho
 
 	if (!stall)
 		return NULL;
-	stall->start_ns = STALL_UNKNOWN;
+	stall->start_ns = LOCK_UNKNOWN;
 	stall->flags = WAIT_ONGOING;
 	stall->deadlock = task_node(graph, task)->in_cycle;
 	stall->cpu = task->dump->cpu;
 	name_task(&chain, &stall->waiter, task);
 	describe_wait(&chain, &stall->wait, task);
-	if (!stall->out_of_memory)
+	if (!stall->memory.out_of_memory)
 		return stall;
 	stall__delete(stall);
 	return NULL;

@@ -21,7 +21,7 @@
  */
 struct stall_graph {
 	const struct lock_snapshot *snapshot;
-	struct stall_namer *namer;
+	struct lock_namer *namer;
 	struct listed_hold *holds;
 	size_t nr_holds;
 	struct graph_node *nodes;
@@ -29,7 +29,7 @@ struct stall_graph {
 };
 
 int stall_graph__init(struct stall_graph *graph, const struct lock_snapshot *snapshot,
-		      struct stall_namer *namer);
+		      struct lock_namer *namer);
 struct stall *stall_graph__stall(struct stall_graph *graph, const struct snapshot_task *task);
 void stall_graph__exit(struct stall_graph *graph);
 

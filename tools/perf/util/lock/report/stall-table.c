@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 #include <linux/kernel.h>
 
 #include "stall-text.h"
@@ -25,12 +26,14 @@
  * @nr: how many there are
  * @ns: their time in all
  * @longest: of them
+ * @several_locks: their locks have one name, but not one instance
  */
 struct stall_group {
 	u64 key;
 	u64 nr;
 	u64 ns;
 	struct stall *longest;
+	bool several_locks;
 };
 
 static u64 mix(u64 hash, u64 value)
@@ -46,7 +49,7 @@ static u64 mix_text(u64 hash, const char *text)
 }
 
 /* The threads of a pool differ only in their digits, as in kworker/3:1. */
-static u64 mix_task(u64 hash, const struct stall_task *task, bool with_function)
+static u64 mix_task(u64 hash, const struct lock_task *task, bool with_function)
 {
 	for (const char *c = task->comm; c && *c; c++) {
 		if (*c < '0' || *c > '9')
@@ -59,11 +62,11 @@ static u64 mix_task(u64 hash, const struct stall_task *task, bool with_function)
 static u64 key_of(const struct stall *stall)
 {
 	const struct stall_holder *cause = stall__cause(stall);
-	const struct stall_lock *lock = &stall->wait.lock;
+	const struct named_lock *lock = &stall->wait.lock;
 	u64 hash = mix_text(mix(mix(0, lock->kind), lock->mode), lock->name);
 
 	hash = mix(mix(hash, stall->flags & ~WAIT_IN_COMMAND), stall->deadlock);
-	hash = mix_task(mix(hash, stall->wait.ns == STALL_UNKNOWN), &stall->waiter, true);
+	hash = mix_task(mix(hash, stall->wait.ns == LOCK_UNKNOWN), &stall->waiter, true);
 	if (!cause)
 		return mix(hash, stall->wait.why);
 	/* A task that runs, or is stopped while it does, is somewhere else each time. */
@@ -74,14 +77,14 @@ static u64 key_of(const struct stall *stall)
 /* A stall of unknown length began before perf did, and so is the worst. */
 static u64 weight(const struct stall_group *group)
 {
-	return group->longest->wait.ns == STALL_UNKNOWN ? ULLONG_MAX : group->ns;
+	return group->longest->wait.ns == LOCK_UNKNOWN ? ULLONG_MAX : group->ns;
 }
 
 /* Take over @stall. Return 0 or -ENOMEM. */
 int stall_table__add(struct stall_table *table, struct stall *stall)
 {
 	struct stall_group *group, *least, new = {
-		key_of(stall), 1, stall->wait.ns == STALL_UNKNOWN ? 0 : stall->wait.ns, stall,
+		key_of(stall), 1, stall->wait.ns == LOCK_UNKNOWN ? 0 : stall->wait.ns, stall, false,
 	};
 
 	if (!table->groups)
@@ -94,6 +97,8 @@ int stall_table__add(struct stall_table *table, struct stall *stall)
 		if (group->key == new.key) {
 			bool longer = stall->wait.ns > group->longest->wait.ns;
 
+			group->several_locks |= !!strcmp(stall->wait.lock.instance ?: "",
+							 group->longest->wait.lock.instance ?: "");
 			group->nr++;
 			group->ns += new.ns;
 			stall__delete(longer ? group->longest : stall);
@@ -120,18 +125,18 @@ static int percent(double part, double whole)
 }
 
 /* Start a line with @label, which may be "". */
-static void start_line(const struct stall_printer *printer, int indent, const char *label)
+static void start_line(const struct lock_printer *printer, int indent, const char *label)
 {
 	fprintf(printer->out, "\n%*s%-*s", indent, "", LABEL, label);
 }
 
 /* Such as "throttled by its cgroup 94%, running 6%". */
-static void print_states(const struct stall_printer *printer, const struct stall_holder *holder)
+static void print_states(const struct lock_printer *printer, const struct stall_holder *holder)
 {
 	bool done[STALL_NR_STATES] = {};
 	s64 rest = holder->held_ns;
 
-	if (holder->ns[holder->state] == STALL_UNKNOWN) {
+	if (holder->ns[holder->state] == LOCK_UNKNOWN) {
 		fputs(stall_state__phrase(holder->state), printer->out);
 		return;
 	}
@@ -152,11 +157,11 @@ static void print_states(const struct stall_printer *printer, const struct stall
 		fprintf(printer->out, ", not known %d%%", percent(rest, holder->held_ns));
 }
 
-static void print_activity(const struct stall_printer *printer, const struct stall *stall,
+static void print_activity(const struct lock_printer *printer, const struct stall *stall,
 			   const struct stall_holder *holder, int indent)
 {
 	start_line(printer, indent, "");
-	if (holder->state == STALL_UNKNOWN)
+	if (holder->state == LOCK_UNKNOWN)
 		fputs("it is not known what it was doing", printer->out);
 	else
 		print_states(printer, holder);
@@ -164,34 +169,34 @@ static void print_activity(const struct stall_printer *printer, const struct sta
 		start_line(printer, indent, "");
 		fputs(stall__is_inversion(stall, holder) ? "priority inversion: the CPU went to " :
 							   "the CPU went to ", printer->out);
-		stall_printer__task(printer, holder->preempted_by);
+		lock_printer__task(printer, holder->preempted_by);
 	}
 	for (int i = 0; i < STALL_TOP_FUNCTIONS && holder->functions[i].name; i++) {
 		if (!i)
 			start_line(printer, indent, "");
 		fputs(i ? ", " : "in ", printer->out);
-		stall_printer__name(printer, holder->functions[i].name);
+		lock_printer__name(printer, holder->functions[i].name);
 		fprintf(printer->out, " %" PRId64 "%%", holder->functions[i].percent);
 	}
 	if (holder->task.stack.nr && printer->max_stack && holder->role != ROLE_WOKEN) {
 		start_line(printer, indent, "");
-		stall_printer__stack(printer, &holder->task.stack, INT_MAX);
+		lock_printer__stack(printer, &holder->task.stack, INT_MAX);
 	}
 }
 
-static void print_wait(const struct stall_printer *printer, const struct stall *stall,
+static void print_wait(const struct lock_printer *printer, const struct stall *stall,
 		       const struct stall_wait *wait, int indent);
 
-static void print_holder(const struct stall_printer *printer, const struct stall *stall,
+static void print_holder(const struct lock_printer *printer, const struct stall *stall,
 			 const struct stall_wait *wait, const struct stall_holder *holder,
 			 int indent)
 {
 	int share = percent(holder->held_ns, wait->ns);
-	bool timed = holder->held_ns != STALL_UNKNOWN;
+	bool timed = holder->held_ns != LOCK_UNKNOWN;
 	FILE *out = printer->out;
 
 	start_line(printer, indent, holder->role == ROLE_WOKEN ? "woken" : "holder");
-	stall_printer__task(printer, &holder->task);
+	lock_printer__task(printer, &holder->task);
 	if (holder->role == ROLE_WOKEN)
 		fputs(", to take the lock", out);
 	else if (holder->role == ROLE_READER && holder->readers > 1 && timed)
@@ -213,20 +218,20 @@ static void print_holder(const struct stall_printer *printer, const struct stall
 	if (timed)
 		fprintf(out, "%d%% ", percent(holder->waiting_for->ns, holder->held_ns));
 	fputs("for ", out);
-	stall_printer__lock(printer, &holder->waiting_for->lock, true);
+	lock_printer__lock(printer, &holder->waiting_for->lock, true);
 	print_wait(printer, stall, holder->waiting_for, indent + 2);
 }
 
-static void print_wait(const struct stall_printer *printer, const struct stall *stall,
+static void print_wait(const struct lock_printer *printer, const struct stall *stall,
 		       const struct stall_wait *wait, int indent)
 {
 	int unknown = percent(wait->unknown_ns, wait->ns), shown = 0, others = 0;
-	bool timed = wait->unknown_ns != STALL_UNKNOWN;
+	bool timed = wait->unknown_ns != LOCK_UNKNOWN;
 	double others_ns = 0;
 
 	if (wait->behind) {
 		start_line(printer, indent, "behind");
-		stall_printer__task(printer, wait->behind);
+		lock_printer__task(printer, wait->behind);
 		fputs(", a writer that is queued first", printer->out);
 	}
 	for_each_stall_holder(holder, wait) {
@@ -245,7 +250,7 @@ static void print_wait(const struct stall_printer *printer, const struct stall *
 		fprintf(printer->out, timed ? "%d more, for %d%% of the wait" : "%d more", others,
 			percent(others_ns, wait->ns));
 	}
-	if (wait->why != STALL_UNKNOWN && (!timed || unknown >= LEAST_SHARE)) {
+	if (wait->why != LOCK_UNKNOWN && (!timed || unknown >= LEAST_SHARE)) {
 		start_line(printer, indent, "holder");
 		fputs("not known", printer->out);
 		if (timed && unknown <= 100 - LEAST_SHARE)
@@ -254,38 +259,40 @@ static void print_wait(const struct stall_printer *printer, const struct stall *
 	}
 	if (wait->hint) {
 		start_line(printer, indent, "hint");
-		stall_printer__task(printer, wait->hint);
+		lock_printer__task(printer, wait->hint);
 		fputs(" was the last to take it, and may have let go", printer->out);
 	}
 }
 
-static void print_group(const struct stall_printer *printer, const struct stall_group *group)
+static void print_group(const struct lock_printer *printer, const struct stall_group *group)
 {
 	const struct stall *stall = group->longest;
 	FILE *out = printer->out;
 
 	fprintf(out, "%" PRIu64 " stall%s, ", group->nr, group->nr == 1 ? "" : "s");
-	if (stall->wait.ns == STALL_UNKNOWN) {
+	if (stall->wait.ns == LOCK_UNKNOWN) {
 		fputs("of unknown length", out);
 	} else {
-		stall_printer__time(printer, group->ns);
+		lock_printer__time(printer, group->ns);
 		if (group->nr > 1) {
 			fputs(" in all, longest ", out);
-			stall_printer__time(printer, stall->wait.ns);
+			lock_printer__time(printer, stall->wait.ns);
 		}
 	}
 	fputs(stall->deadlock ? ", in a deadlock" : stall->flags & WAIT_ONGOING ? ", ongoing" :
 	      stall->flags & WAIT_FAILED ? ", given up" : "", out);
 	fputs(", on ", out);
-	stall_printer__lock(printer, &stall->wait.lock, true);
+	lock_printer__lock(printer, &stall->wait.lock, true);
+	if (group->several_locks && stall->wait.lock.instance)
+		fputs(" and others", out);
 
 	start_line(printer, 2, "waiter");
 	if (stall->flags & WAIT_IN_INTERRUPT)
 		fputs("an interrupt of ", out);
-	stall_printer__task(printer, &stall->waiter);
+	lock_printer__task(printer, &stall->waiter);
 	if (stall->waiter.stack.nr && printer->max_stack)
 		fputs("     ", out);
-	stall_printer__stack(printer, &stall->waiter.stack,
+	lock_printer__stack(printer, &stall->waiter.stack,
 			     max(printer->max_stack / 2, WAITER_FRAMES));
 	if (stall->flags & WAIT_SAMPLED) {
 		start_line(printer, 2, "");
@@ -305,7 +312,7 @@ static int by_weight(const void *left, const void *right)
 }
 
 /* Print the worst @max_groups, and say how much that leaves out. */
-void stall_table__print(struct stall_table *table, const struct stall_printer *printer,
+void stall_table__print(struct stall_table *table, const struct lock_printer *printer,
 			int max_groups)
 {
 	u64 nr = table->nr_dropped, ns = table->dropped_ns;
@@ -323,7 +330,7 @@ void stall_table__print(struct stall_table *table, const struct stall_printer *p
 	if (!nr)
 		return;
 	fprintf(printer->out, "%" PRIu64 " more stall%s, ", nr, nr == 1 ? "" : "s");
-	stall_printer__time(printer, ns);
+	lock_printer__time(printer, ns);
 	fputs(" in all\n\n", printer->out);
 }
 

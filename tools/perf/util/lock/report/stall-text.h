@@ -4,24 +4,7 @@
 #define PERF_LOCK_REPORT_STALL_TEXT_H
 
 #include "stall.h"
-
-/* Where text goes, and how many functions of a stack it has. */
-struct stall_printer {
-	FILE *out;
-	int max_stack;
-};
-
-/* stall-text.c: the phrases. None of these ends a line. */
-
-void stall_printer__time(const struct stall_printer *printer, s64 ns);
-void stall_printer__task(const struct stall_printer *printer, const struct stall_task *task);
-void stall_printer__stack(const struct stall_printer *printer, const struct stall_stack *stack,
-			  int max);
-void stall_printer__mode(const struct stall_printer *printer, const struct stall_lock *lock);
-void stall_printer__lock(const struct stall_printer *printer, const struct stall_lock *lock,
-			 bool with_mode);
-void stall_printer__name(const struct stall_printer *printer, const char *name);
-const char *stall_state__phrase(int state);
+#include "text.h"
 
 /* stall-table.c */
 
@@ -40,12 +23,12 @@ struct stall_table {
 };
 
 int stall_table__add(struct stall_table *table, struct stall *stall);
-void stall_table__print(struct stall_table *table, const struct stall_printer *printer,
+void stall_table__print(struct stall_table *table, const struct lock_printer *printer,
 			int max_groups);
 void stall_table__clear(struct stall_table *table);
 
 /* stall-tree.c */
 
-int stall_trees__print(struct stall **stalls, size_t nr, const struct stall_printer *printer);
+int stall_trees__print(struct stall **stalls, size_t nr, const struct lock_printer *printer);
 
 #endif /* PERF_LOCK_REPORT_STALL_TEXT_H */

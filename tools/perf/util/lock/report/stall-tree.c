@@ -37,7 +37,7 @@ struct branch {
  * @branches: one for each of @stalls
  */
 struct forest {
-	const struct stall_printer *printer;
+	const struct lock_printer *printer;
 	struct stall **stalls;
 	size_t nr;
 	struct branch *branches;
@@ -111,28 +111,28 @@ static void start_line(const struct forest *forest, int indent, const char *text
 	fprintf(forest->printer->out, "\n%*s%s", min(indent, MAX_INDENT), "", text);
 }
 
-static void print_stack(const struct forest *forest, const struct stall_task *task, int indent)
+static void print_stack(const struct forest *forest, const struct lock_task *task, int indent)
 {
 	if (!task->stack.nr || !forest->printer->max_stack)
 		return;
 	start_line(forest, indent, "");
-	stall_printer__stack(forest->printer, &task->stack, INT_MAX);
+	lock_printer__stack(forest->printer, &task->stack, INT_MAX);
 }
 
 /* Print a task that holds a lock, with its state and stack. */
 static void print_holder(const struct forest *forest, const struct stall_holder *holder, int indent)
 {
-	const struct stall_printer *printer = forest->printer;
+	const struct lock_printer *printer = forest->printer;
 
-	stall_printer__task(printer, &holder->task);
+	lock_printer__task(printer, &holder->task);
 	fprintf(printer->out, ", %s", stall_state__phrase(holder->state));
 	if (holder->preempted_by) {
 		fputs(" while the CPU runs ", printer->out);
-		stall_printer__task(printer, holder->preempted_by);
+		lock_printer__task(printer, holder->preempted_by);
 	}
 	if (holder->waiting_for) {
 		fputs(", waiting for ", printer->out);
-		stall_printer__lock(printer, &holder->waiting_for->lock, true);
+		lock_printer__lock(printer, &holder->waiting_for->lock, true);
 	}
 	print_stack(forest, &holder->task, indent + 4);
 }
@@ -147,14 +147,14 @@ static void print_other_holders(const struct forest *forest, const struct stall_
 		start_line(forest, indent, "also held by ");
 		print_holder(forest, holder, indent);
 	}
-	if (wait->why != STALL_UNKNOWN) {
+	if (wait->why != LOCK_UNKNOWN) {
 		start_line(forest, indent, wait->holders ? "other holders not known: " :
 							   "holder not known: ");
 		fputs(stall_wait__why_unknown(wait), forest->printer->out);
 	}
 	if (wait->hint) {
 		start_line(forest, indent, "hint: ");
-		stall_printer__task(forest->printer, wait->hint);
+		lock_printer__task(forest->printer, wait->hint);
 		fputs(" was the last to take it, and may have let go", forest->printer->out);
 		print_stack(forest, wait->hint, indent + 4);
 	}
@@ -175,7 +175,7 @@ static void print_lock(const struct forest *forest, size_t i, int indent)
 		wait = &forest->stalls[i]->wait;
 	if (wait->holders)
 		start_line(forest, indent, verbs[wait->holders->role]);
-	stall_printer__lock(forest->printer, &wait->lock, false);
+	lock_printer__lock(forest->printer, &wait->lock, false);
 	print_other_holders(forest, wait, indent + 2);
 }
 
@@ -186,8 +186,8 @@ static bool print_waiter(struct forest *forest, size_t i, int indent)
 	FILE *out = forest->printer->out;
 
 	start_line(forest, indent, "waiter  ");
-	stall_printer__task(forest->printer, &stall->waiter);
-	stall_printer__mode(forest->printer, &stall->wait.lock);
+	lock_printer__task(forest->printer, &stall->waiter);
+	lock_printer__mode(forest->printer, &stall->wait.lock);
 	if (stall->wait.behind)
 		fprintf(out, ", behind the writer %" PRId64, stall->wait.behind->tid);
 	if (forest->branches[i].printed) {
@@ -233,7 +233,7 @@ static void print_below(struct forest *forest, size_t i, int indent)
 /* Print the tree that has stall @i in it. */
 static void print_tree(struct forest *forest, size_t i)
 {
-	const struct stall_printer *printer = forest->printer;
+	const struct lock_printer *printer = forest->printer;
 	struct branch *top = &forest->branches[i];
 	const struct stall *stall;
 
@@ -246,9 +246,9 @@ static void print_tree(struct forest *forest, size_t i)
 	if (top->up) {
 		/* A cycle through a semaphore is no deadlock. */
 		fputs(stall->deadlock ? "DEADLOCK  " : "", printer->out);
-		stall_printer__task(printer, &stall->waiter);
+		lock_printer__task(printer, &stall->waiter);
 		fputs(", waiting for ", printer->out);
-		stall_printer__lock(printer, &stall->wait.lock, true);
+		lock_printer__lock(printer, &stall->wait.lock, true);
 		print_stack(forest, &stall->waiter, 4);
 		top->printed = true;
 		print_below(forest, first_child(forest, stall->waiter.id), 2);
@@ -264,7 +264,7 @@ static void print_tree(struct forest *forest, size_t i)
 }
 
 /* Print the @nr @stalls, which this sorts, the deadlocks first. Return 0 or -ENOMEM. */
-int stall_trees__print(struct stall **stalls, size_t nr, const struct stall_printer *printer)
+int stall_trees__print(struct stall **stalls, size_t nr, const struct lock_printer *printer)
 {
 	struct forest forest = { printer, stalls, nr, calloc(nr + 1, sizeof(struct branch)) };
 

@@ -7,9 +7,6 @@
 
 #include "stall.h"
 
-#define MAX_RT_PRIO	100
-#define NICE_0_PRIO	120
-
 const char * const stall_state_names[STALL_NR_STATES] = {
 	[STALL_RUNNING] = "running",
 	[STALL_ASLEEP] = "asleep",
@@ -17,36 +14,9 @@ const char * const stall_state_names[STALL_NR_STATES] = {
 	[STALL_RUNNABLE] = "runnable",
 };
 
-struct stall_block {
-	struct stall_block *next;
-	u64 data[];
-};
-
 struct stall *stall__new(void)
 {
 	return zalloc(sizeof(struct stall));
-}
-
-/* Zeroed memory that lasts as long as @stall. If there is none, note that and return NULL. */
-void *stall__alloc(struct stall *stall, size_t size)
-{
-	struct stall_block *block = zalloc(sizeof(*block) + size);
-
-	if (!block) {
-		stall->out_of_memory = true;
-		return NULL;
-	}
-	block->next = stall->blocks;
-	stall->blocks = block;
-	return block->data;
-}
-
-/* @text may be NULL. */
-const char *stall__strdup(struct stall *stall, const char *text)
-{
-	char *copy = text ? stall__alloc(stall, strlen(text) + 1) : NULL;
-
-	return copy ? memcpy(copy, text, strlen(text)) : NULL;
 }
 
 /* A holder of which nothing is known yet, or NULL. */
@@ -57,27 +27,42 @@ struct stall_holder *stall__new_holder(struct stall *stall, enum stall_role role
 	if (!holder)
 		return NULL;
 	holder->role = role;
-	holder->readers = holder->held_ns = holder->state = STALL_UNKNOWN;
+	holder->readers = holder->held_ns = holder->state = LOCK_UNKNOWN;
 	for (int state = 0; state < STALL_NR_STATES; state++)
-		holder->ns[state] = STALL_UNKNOWN;
+		holder->ns[state] = LOCK_UNKNOWN;
 	return holder;
+}
+
+void stall_holder__add_span(struct stall_holder *holder, struct stall *stall, int state,
+			    u64 start_ns, u64 end_ns)
+{
+	struct holder_span *spans = holder->spans;
+	s64 nr = holder->nr_spans;
+
+	if (start_ns >= end_ns)
+		return;
+	if (!(nr & (nr - 1))) {
+		spans = stall__alloc(stall, (2 * nr ?: 1) * sizeof(*spans));
+		if (!spans)
+			return;
+		if (nr)
+			memcpy(spans, holder->spans, nr * sizeof(*spans));
+	}
+	spans[holder->nr_spans++] = (struct holder_span){ state, start_ns, end_ns };
+	holder->spans = spans;
 }
 
 void stall__delete(struct stall *stall)
 {
-	struct stall_block *block;
-
-	while (stall && (block = stall->blocks)) {
-		stall->blocks = block->next;
-		free(block);
-	}
+	if (stall)
+		lock_arena__exit(&stall->memory);
 	free(stall);
 }
 
 /* The holder that is most to blame for @wait, or NULL if for most of it none is known. */
 const struct stall_holder *stall_wait__main_holder(const struct stall_wait *wait)
 {
-	return wait->ns != STALL_UNKNOWN && wait->unknown_ns > wait->ns / 2 ? NULL : wait->holders;
+	return wait->ns != LOCK_UNKNOWN && wait->unknown_ns > wait->ns / 2 ? NULL : wait->holders;
 }
 
 /* The wait that @holder spent most of its time in, or NULL. */
@@ -85,7 +70,7 @@ const struct stall_wait *stall_holder__next_wait(const struct stall_holder *hold
 {
 	const struct stall_wait *wait = holder->waiting_for;
 
-	if (!wait || wait->ns == STALL_UNKNOWN || wait->ns >= holder->held_ns / 2)
+	if (!wait || wait->ns == LOCK_UNKNOWN || wait->ns >= holder->held_ns / 2)
 		return wait;
 	if (holder->state == STALL_ASLEEP && wait->ns >= holder->ns[STALL_ASLEEP] / 2)
 		return wait;
@@ -117,7 +102,7 @@ bool stall__is_inversion(const struct stall *stall, const struct stall_holder *h
 const char *stall_wait__why_unknown(const struct stall_wait *wait)
 {
 	switch (wait->why) {
-	case STALL_UNKNOWN:
+	case LOCK_UNKNOWN:
 		return NULL;
 	case ROLE_STILL_READ:
 		return "readers had it, and the kernel does not record who they are";
@@ -140,41 +125,23 @@ const char *stall_wait__why_unknown(const struct stall_wait *wait)
 	}
 }
 
-/* As chrt(1) has it, or NULL. */
-const char *stall_task__policy(const struct stall_task *task)
+/* @state is an enum stall_state, or LOCK_UNKNOWN. */
+const char *stall_state__phrase(int state)
 {
-	static const char * const names[] = {
-		"OTHER", "FIFO", "RR", "BATCH", NULL, "IDLE", "DEADLINE", "EXT",
-	};
-
-	return (u64)task->policy < ARRAY_SIZE(names) ? names[task->policy] : NULL;
-}
-
-/* From 1 to 99 for FIFO and RR, and otherwise 0. */
-int stall_task__rt_priority(const struct stall_task *task)
-{
-	return task->prio >= 0 && task->prio < MAX_RT_PRIO ? MAX_RT_PRIO - 1 - task->prio : 0;
-}
-
-int stall_task__nice(const struct stall_task *task)
-{
-	return task->prio >= MAX_RT_PRIO ? task->prio - NICE_0_PRIO : 0;
+	if (state == LOCK_UNKNOWN)
+		return "in an unknown state";
+	return state == STALL_THROTTLED ? "throttled by its cgroup" : stall_state_names[state];
 }
 
 /* Move to @stall the holders and the memory of @other, which is the same wait without times. */
 void stall__take_holders(struct stall *stall, struct stall *other)
 {
-	struct stall_block **last = &stall->blocks;
-
 	stall->wait.holders = other->wait.holders;
 	stall->wait.behind = stall->wait.behind ?: other->wait.behind;
 	stall->wait.hint = other->wait.hint;
 	if (stall->wait.holders) {
-		stall->wait.unknown_ns = STALL_UNKNOWN;
+		stall->wait.unknown_ns = LOCK_UNKNOWN;
 		stall->wait.why = other->wait.why;
 	}
-	while (*last)
-		last = &(*last)->next;
-	*last = other->blocks;
-	other->blocks = NULL;
+	lock_arena__take(&stall->memory, &other->memory);
 }

@@ -4,14 +4,15 @@
  * that need looking up, so it means the same on any machine.
  *
  *   stall.c           its memory, and its cause
- *   stall-names.c     makes its tasks, locks and stacks from BPF's records
+ *   stall-names.c     makes its stacks from BPF's records
  *   stall-join.c      makes one from the records of perf lock blame
  *   stall-records.c   keeps those records until then
  *   stall-holder.c    what one holder did during a wait
  *   stall-history.c   what a task did in a stretch of time
  *   stall-snapshot.c  makes one for each blocked task of perf lock snapshot
  *   stall-filter.c    which to show
- *   stall-json.c, stall-text.c, stall-table.c, stall-tree.c   print them
+ *   stall-json.c, stall-table.c, stall-tree.c   print them
+ *   stall-pictures.c  draws them
  *   stall-file.c      saves and loads them
  */
 #ifndef PERF_LOCK_REPORT_STALL_H
@@ -23,8 +24,8 @@
 
 #include "util/bpf_skel/stall/records.h"
 
-/* A number that is not known. A string or a struct that is not known is NULL. */
-#define STALL_UNKNOWN		(-1)
+#include "named.h"
+
 #define STALL_TOP_FUNCTIONS	3
 /* A chain of holders, each waiting for the next, is followed this far. */
 #define STALL_MAX_DEPTH		64
@@ -33,50 +34,15 @@
 #define STALL_TOO_DEEP		64
 #define STALL_TOO_MANY		65
 
-/* Function names, innermost first. With @nr 0 the stack is not known. */
-struct stall_stack {
-	s64 nr;
-	const char **names;
-};
+/* Beside an enum stall_state: the holder had the lock, and it waited for its @waiting_for. */
+#define SPAN_OF_HOLD		STALL_NR_STATES
+#define SPAN_OF_WAIT		(STALL_NR_STATES + 1)
 
-/**
- * struct stall_task - a task
- * @id: tells it from every other task of the run
- * @comm: its name, which may have any bytes in it
- * @cgroup: its path on the default hierarchy; likewise
- * @pid: its process
- * @tid: its thread
- * @policy: SCHED_FIFO and so on
- * @prio: as the kernel has it: -1 for a deadline, up to 99 for real time, and 120 for nice 0
- * @stack: where it was
- */
-struct stall_task {
-	s64 id;
-	const char *comm;
-	const char *cgroup;
-	s64 pid;
-	s64 tid;
-	s64 policy;
-	s64 prio;
-	struct stall_stack stack;
-};
-
-/**
- * struct stall_lock - a lock, as one waiter wants it
- * @name: as perf lock hold has it
- * @type: as a filter spells it
- * @kind: an enum lock_kind, or LOCK_PTHREAD_MUTEX
- * @mode: an enum lock_mode
- * @spins: its holder stays on its CPU
- * @address: 0 if it is not known
- */
-struct stall_lock {
-	const char *name;
-	const char *type;
-	s64 kind;
-	s64 mode;
-	s64 spins;
-	s64 address;
+/* A stretch of a wait that a holder is known to have spent in one @state. */
+struct holder_span {
+	s64 state;
+	s64 start_ns;
+	s64 end_ns;
 };
 
 /**
@@ -92,22 +58,26 @@ struct stall_lock {
  * @functions: where it was most often found running
  * @waiting_for: the lock that it was itself waiting for, for longest
  * @closes_cycle: it waits, but is further up the chain already, so that is not repeated
+ * @spans: when it did what, in no order
+ * @nr_spans: of those
  */
 struct stall_holder {
 	struct stall_holder *next;
-	struct stall_task task;
+	struct lock_task task;
 	s64 role;
 	s64 readers;
 	s64 held_ns;
 	s64 ns[STALL_NR_STATES];
 	s64 state;
-	struct stall_task *preempted_by;
+	struct lock_task *preempted_by;
 	struct stall_function {
 		const char *name;
 		s64 percent;
 	} functions[STALL_TOP_FUNCTIONS];
 	struct stall_wait *waiting_for;
 	s64 closes_cycle;
+	struct holder_span *spans;
+	s64 nr_spans;
 };
 
 /**
@@ -121,13 +91,13 @@ struct stall_holder {
  * @hint: a task that has been a reader of the lock, and may still be one
  */
 struct stall_wait {
-	struct stall_lock lock;
+	struct named_lock lock;
 	s64 ns;
 	struct stall_holder *holders;
 	s64 unknown_ns;
 	s64 why;
-	struct stall_task *behind;
-	struct stall_task *hint;
+	struct lock_task *behind;
+	struct lock_task *hint;
 };
 
 /**
@@ -138,18 +108,16 @@ struct stall_wait {
  * @cpu: on which the wait began
  * @waiter: with its stack at the lock
  * @wait: who kept it waiting
- * @blocks: all memory that the stall points to
- * @out_of_memory: some of that could not be had, so the stall is not whole
+ * @memory: all that the stall points to
  */
 struct stall {
 	s64 start_ns;
 	s64 flags;
 	s64 deadlock;
 	s64 cpu;
-	struct stall_task waiter;
+	struct lock_task waiter;
 	struct stall_wait wait;
-	struct stall_block *blocks;
-	bool out_of_memory;
+	struct lock_arena memory;
 };
 
 /* Takes over a stall, and must pass it to stall__delete() in the end. Returns 0 or an error. */
@@ -158,14 +126,24 @@ typedef int (*stall_fn)(void *arg, struct stall *stall);
 #define for_each_stall_holder(holder, wait) \
 	for (struct stall_holder *holder = (wait)->holders; holder; holder = holder->next)
 
+static inline void *stall__alloc(struct stall *stall, size_t size)
+{
+	return lock_arena__alloc(&stall->memory, size);
+}
+
+static inline const char *stall__strdup(struct stall *stall, const char *text)
+{
+	return lock_arena__strdup(&stall->memory, text);
+}
+
 /* stall.c */
 
 extern const char * const stall_state_names[STALL_NR_STATES];
 
 struct stall *stall__new(void);
-void *stall__alloc(struct stall *stall, size_t size);
-const char *stall__strdup(struct stall *stall, const char *text);
 struct stall_holder *stall__new_holder(struct stall *stall, enum stall_role role);
+void stall_holder__add_span(struct stall_holder *holder, struct stall *stall, int state,
+			    u64 start_ns, u64 end_ns);
 void stall__take_holders(struct stall *stall, struct stall *other);
 void stall__delete(struct stall *stall);
 
@@ -174,9 +152,7 @@ const struct stall_wait *stall_holder__next_wait(const struct stall_holder *hold
 const struct stall_holder *stall__cause(const struct stall *stall);
 bool stall__is_inversion(const struct stall *stall, const struct stall_holder *holder);
 const char *stall_wait__why_unknown(const struct stall_wait *wait);
-const char *stall_task__policy(const struct stall_task *task);
-int stall_task__rt_priority(const struct stall_task *task);
-int stall_task__nice(const struct stall_task *task);
+const char *stall_state__phrase(int state);
 
 /* stall-json.c */
 

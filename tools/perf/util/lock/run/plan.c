@@ -47,7 +47,49 @@ static int find_cache(struct lock_kernel *kernel, const struct lock_term *term,
 	int err = lock_cache__find(kernel, term->text, term->cache, &cache);
 
 	out->cache = cache;
+	out->offset = term->may_be_cache ? min_t(u64, term->offset, INT32_MAX) + 1 : 0;
 	return err;
+}
+
+/* Does @term have a name that is no variable's, or only that of a per-CPU one? */
+static bool may_be_member(struct lock_kernel *kernel, const struct lock_term *term)
+{
+	const struct lock_symbol *sym;
+
+	if (!term->symbol || term->any_lock || term->nth || term->offset)
+		return false;
+	if (!lock_symbols__has_variable(kernel, term->symbol))
+		return true;
+	sym = lock_symbols__next_variable(kernel, term->symbol, NULL);
+	return sym && lock_location__is_percpu(kernel, sym->addr);
+}
+
+static int find_member(struct lock_kernel *kernel, const struct lock_term *term,
+		       struct lock_bpf_term *out, u32 *kinds)
+{
+	u32 name, of_name;
+
+	if (lock_members__find(kernel, term->text))
+		return -EINVAL;
+	name = lock_members__lookup(&kernel->members, term->symbol, &of_name);
+	/* This says what is wrong with the name. */
+	if (!name)
+		return find_named(kernel, term, out, kinds);
+	out->namesakes[0] = (struct lock_range){ name, 1 };
+	*kinds &= of_name;
+	return *kinds ? 0 : lock__error(term->text, "that is not its type. It is a %s.",
+					lock_kernel__kinds_name(kernel, of_name).text);
+}
+
+static int find_by_function(struct lock_kernel *kernel, const struct lock_term *term,
+			    struct lock_bpf_term *out)
+{
+	if (!kernel->arch->statics)
+		return lock__error(term->text,
+				   "perf cannot tell who takes a lock on %s. Give its address or its type.",
+				   kernel->arch->machine);
+	return lock_location__of_function(kernel, term->text, term->symbol, term->nth,
+					  out->namesakes) ?: lock_members__find(kernel, term->text);
 }
 
 /* Fill in which locks @out is about, and set the @kinds that those can be. */
@@ -55,6 +97,10 @@ static int find_locks(struct lock_kernel *kernel, const struct lock_term *term,
 		      struct lock_bpf_term *out, u32 *kinds)
 {
 	*kinds = (term->type.kinds ?: LOCK_BLOCKING_KINDS) & kernel->kinds;
+	if (term->function)
+		return find_by_function(kernel, term, out);
+	if (may_be_member(kernel, term))
+		return find_member(kernel, term, out, kinds);
 	if (!term->any_lock)
 		return find_named(kernel, term, out, kinds);
 	if (term->class)
@@ -73,6 +119,10 @@ static struct lock_term on_this_kernel(struct lock_kernel *kernel, struct lock_t
 		term.symbol = term.cache;
 		term.cache = NULL;
 		term.any_lock = false;
+	}
+	if (term.may_be_cache && lock_cache__exists(kernel, term.symbol)) {
+		term.cache = term.symbol;
+		term.any_lock = true;
 	}
 	if (term.type.spinlock_t && kernel->layouts.rt)
 		term.type.kinds = 1 << LOCK_RT_SPINLOCK;
@@ -162,8 +212,8 @@ static int choose_sources(struct lock_sources *sources, struct lock_kernel *kern
 }
 
 /*
- * Look the locks of @term up, for a caller that needs no source. Set the address, class or cache
- * of @out. Return 0, or a reported error.
+ * Look the locks of @term up, for a caller that needs no source. Set the address, class, cache
+ * or namesakes of @out. Return 0, or a reported error.
  */
 int lock_plan__find_locks(struct lock_kernel *kernel, const struct lock_term *term,
 			  struct lock_bpf_term *out)
@@ -174,9 +224,20 @@ int lock_plan__find_locks(struct lock_kernel *kernel, const struct lock_term *te
 	return find_locks(kernel, &here, out, &kinds);
 }
 
-static int plan_term(struct lock_plan *plan, struct lock_sources *sources,
-		     struct lock_kernel *kernel, const struct lock_term *term, int number)
+/* The holds that the terms of -Y leave. They come first in @query, and have been planned. */
+static u32 narrowed_holds(const struct lock_plan *plan, const struct lock_query *query)
 {
+	u32 holds = query->terms[0].narrows ? 0 : ~0U;
+
+	for (int i = 0; i < query->nr_terms && query->terms[i].narrows; i++)
+		holds |= plan->query.terms[i].holds;
+	return holds;
+}
+
+static int plan_term(struct lock_plan *plan, struct lock_sources *sources,
+		     struct lock_kernel *kernel, const struct lock_query *query, int number)
+{
+	struct lock_term here = on_this_kernel(kernel, query->terms[number]), *term = &here;
 	struct lock_bpf_term *out = &plan->query.terms[number];
 	u32 kinds;
 
@@ -185,6 +246,10 @@ static int plan_term(struct lock_plan *plan, struct lock_sources *sources,
 		return -EINVAL;
 	if (term->type.sleeping)
 		kinds &= ~LOCK_KINDS_OF(kernel->layouts.spinning);
+	if (!kinds && term->narrows) {
+		pr_warning("%s: this kernel has no lock of that type.\n", term->text);
+		return 0;
+	}
 	if (!kinds)
 		return lock__error(term->text, "this kernel has no lock of that type.");
 	out->holds = holds_of(kinds, term->modes);
@@ -195,6 +260,14 @@ static int plan_term(struct lock_plan *plan, struct lock_sources *sources,
 		return -EINVAL;
 	if (term->contended && require_waiters(kernel, term->text, out))
 		return -EINVAL;
+	out->min_ns = term->min_ns;
+	out->max_ns = term->max_ns;
+	if (out->namesakes[0].count)
+		plan->query.by_namesake |= 1 << number;
+	if (!term->narrows)
+		out->holds &= narrowed_holds(plan, query);
+	if (term->narrows || !out->holds)
+		return 0;
 	if (out->addr && kinds & (kinds - 1))
 		plan->query.untyped |= 1 << number;
 
@@ -205,23 +278,50 @@ static int plan_term(struct lock_plan *plan, struct lock_sources *sources,
 		.holds = out->holds,
 		.open = out->holds,
 		.any_kind = term->type.kinds == LOCK_BLOCKING_KINDS ||
-			    (term->cache && !term->type.kinds),
+			    ((term->cache || term->function) && !term->type.kinds),
 		.any_mode = term->modes == LOCK_ANY_MODE,
+		.timed = term->timed,
+		.needs_ip = term->function,
 	}, kinds);
 }
 
-/* For --held-locks, look up the slabs and classes that name locks. Others keep their address. */
-static void plan_names(struct lock_kernel *kernel)
+/* Are all locks of the terms variables, which need no other name? */
+static bool has_only_variables(const struct lock_plan *plan, const struct lock_query *query)
+{
+	for (int i = 0; i < query->nr_terms; i++) {
+		const struct lock_term *term = &query->terms[i];
+
+		if (!term->narrows &&
+		    (!plan->query.terms[i].addr || !term->symbol || term->offset || term->nth))
+			return false;
+	}
+	return true;
+}
+
+/* Have the lists note where each lock that is in no symbol was acquired. */
+static void plan_ips(struct lock_plan *plan, const struct lock_kernel *kernel)
+{
+	if (kernel->arch->statics)
+		plan->query.ips_below = kernel->layouts.members.statics ?: ~0ULL;
+}
+
+/* Look up what names locks. */
+static int plan_names(struct lock_plan *plan, struct lock_kernel *kernel,
+		      const struct lock_query *query)
 {
 	const int raw = LOCK_HOLD(LOCK_RAW_SPINLOCK, LOCK_MODE_WRITE);
 
-	if (!lock_slabs__find(kernel))
-		pr_warning("Locks in slab objects will be shown by address, as perf cannot work out this kernel's slab layout.\n");
-	for (int id = LOCK_CLASS_NONE + 1; id < LOCK_NR_CLASSES; id++)
-		lock_class__find(kernel, id);
+	if (!has_only_variables(plan, query)) {
+		if (lock_members__find(kernel, lock_plan__who(plan)))
+			return -EINVAL;
+		if (!kernel->layouts.slabs.direct_map)
+			pr_warning("Locks in slab objects will not be named by their struct, as perf cannot work out this kernel's slab layout.\n");
+		plan_ips(plan, kernel);
+	}
 	/* Make recorded locks say that their waiters are unknown, not that there are none. */
 	if (!lock_kernel__shows_waiters(kernel, raw))
 		kernel->layouts.holds[raw].waiters[0].mask = 0;
+	return 0;
 }
 
 /**
@@ -238,14 +338,16 @@ int lock_plan__make(struct lock_plan *plan, struct lock_sources *sources,
 {
 	lock_sources__init(sources, plan);
 	plan->query.nr_terms = query->nr_terms;
+	for (int i = 0; i < query->nr_terms; i++)
+		plan->query.timed |= query->terms[i].timed;
 	for (int i = 0; i < query->nr_terms; i++) {
-		struct lock_term term = on_this_kernel(kernel, query->terms[i]);
-
-		if (plan_term(plan, sources, kernel, &term, i))
+		if (plan_term(plan, sources, kernel, query, i))
 			return -EINVAL;
+		if (query->terms[i].function)
+			plan_ips(plan, kernel);
 	}
-	if (lock_query__has_lists(query))
-		plan_names(kernel);
+	if ((plan->hold || lock_query__has_lists(query)) && plan_names(plan, kernel, query))
+		return -EINVAL;
 	plan->layouts = kernel->layouts;
 
 	for_each_lock_source(source, sources) {

@@ -5,9 +5,11 @@
  */
 #include <errno.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 #include <bpf/bpf.h>
 #include <linux/capability.h>
+#include <linux/time64.h>
 #include <linux/zalloc.h>
 #include <sys/mman.h>
 #include <sys/utsname.h>
@@ -29,6 +31,7 @@ struct lock_run *lock_run__new(void)
 
 	if (run) {
 		run->seen_map = -1;
+		run->plan.members_map = -1;
 		run->event_losses = (struct strbuf)STRBUF_INIT;
 	}
 	return run;
@@ -42,21 +45,32 @@ bool lock_run__is_privileged(void)
 	       (perf_cap__capable(CAP_BPF, &root) && perf_cap__capable(CAP_PERFMON, &root));
 }
 
-static int start_planned(struct lock_run *run, struct lock_kernel *kernel)
+/* Start the sources of @run, which has been planned on @kernel. Errors are reported. */
+int lock_run__start_planned(struct lock_run *run, struct lock_kernel *kernel)
 {
+	struct timespec now;
+
 	LIBBPF_OPTS(bpf_map_create_opts, opts, .map_flags = BPF_F_MMAPABLE);
 
 	run->seen_map = bpf_map_create(BPF_MAP_TYPE_ARRAY, "lock_seen", sizeof(u32),
 				       sizeof(struct lock_seen), 1, &opts);
 	if (run->seen_map < 0) {
-		pr_err("lock_held: cannot create a BPF map: %m.\n");
+		pr_err("%s: cannot create a BPF map: %m.\n", lock_plan__who(&run->plan));
 		return -EINVAL;
+	}
+	if (run->plan.layouts.members.nr_chains) {
+		run->plan.members_map = lock_members__new_map(&kernel->members);
+		if (run->plan.members_map < 0)
+			return lock__error(lock_plan__who(&run->plan),
+					   "cannot create a BPF map: %m.");
 	}
 	for_each_lock_source(source, &run->sources) {
 		if (source->terms && source->ops->start &&
 		    source->ops->start(source, kernel, run->seen_map))
 			return -EINVAL;
 	}
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	run->plan.query.timed_since = now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
 	return 0;
 }
 
@@ -86,27 +100,37 @@ int lock_run__start_sources(struct lock_run *run)
 
 	err = lock_kernel__init(&kernel, reader, run->arch, who) ?:
 	      lock_plan__make(&run->plan, &run->sources, &kernel, &run->query) ?:
-	      start_planned(run, &kernel);
+	      lock_run__start_planned(run, &kernel);
 	lock_kernel__exit(&kernel);
 	return err;
 }
 
-/* Give the constants and maps of @run to a filter that is open and not yet loaded. */
+/* Give the maps of @run to an @object that is open and not yet loaded. */
+int lock_run__share_maps(struct lock_run *run, struct bpf_object *object)
+{
+	int err = bpf_map__reuse_fd(bpf_object__find_map_by_name(object, "lock_seen"),
+				    run->seen_map);
+
+	if (!err && run->plan.members_map >= 0 &&
+	    lock_members__use_map(object, run->plan.members_map))
+		err = -errno;
+	for_each_lock_source(source, &run->sources) {
+		if (!err && source->terms && source->ops->share)
+			err = source->ops->share(source, object);
+	}
+	return err;
+}
+
+/* The same for a filter, which gets the constants too. */
 int lock_run__share(struct lock_run *run, struct sample_filter_bpf *skel)
 {
-	int err = bpf_map__reuse_fd(skel->maps.lock_seen, run->seen_map);
-
 	bpf_map__set_autocreate(skel->maps.lock_seen, true);
 	bpf_map__set_autocreate(skel->maps.lock_sample, true);
 	bpf_map__set_autocreate(skel->maps.lock_sampler, true);
 	skel->rodata->lock_query = run->plan.query;
 	skel->rodata->lock_layouts = run->plan.layouts;
 	skel->rodata->lock_sources = run->plan.configs;
-	for_each_lock_source(source, &run->sources) {
-		if (!err && source->terms && source->ops->share)
-			err = source->ops->share(source, skel->obj);
-	}
-	return err;
+	return lock_run__share_maps(run, skel->obj);
 }
 
 static void report_source_losses(struct lock_run *run)
@@ -138,7 +162,11 @@ static void report_idle_terms(struct lock_run *run)
 
 		if (seen->held >> i & 1 || term->for_lists)
 			continue;
-		if (run->plan.watched >> i & 1)
+		if (term->timed)
+			pr_warning("%s: no sample found it held for such a time.\n"
+				   "  A hold that began before perf has no start time.\n",
+				   term->text);
+		else if (run->plan.watched >> i & 1)
 			pr_warning("%s: never seen taken, so the term was false in every sample.\n"
 				   "  It was idle, was taken before perf started, or is not a lock.\n",
 				   term->text);
@@ -164,6 +192,8 @@ void lock_run__delete(struct lock_run *run)
 	}
 	if (run->seen_map >= 0)
 		close(run->seen_map);
+	if (run->plan.members_map >= 0)
+		close(run->plan.members_map);
 	strbuf_release(&run->event_losses);
 	lock_query__exit(&run->query);
 	free(run->early_filters);

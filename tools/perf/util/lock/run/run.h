@@ -76,7 +76,9 @@ struct lock_run {
 /* run.c */
 struct lock_run *lock_run__new(void);
 bool lock_run__is_privileged(void);
+int lock_run__start_planned(struct lock_run *run, struct lock_kernel *kernel);
 int lock_run__start_sources(struct lock_run *run);
+int lock_run__share_maps(struct lock_run *run, struct bpf_object *object);
 int lock_run__share(struct lock_run *run, struct sample_filter_bpf *skel);
 void lock_run__delete(struct lock_run *run);
 

@@ -69,6 +69,18 @@ static u32 sampler_of(struct evsel *evsel, const struct lock_arch *arch)
 	}
 }
 
+/* Is every sample of @evsel taken in the middle of a context switch? */
+static bool is_in_switch(struct evsel *evsel)
+{
+#ifdef HAVE_LIBTRACEEVENT
+	if (evsel__is_in_system(evsel, "sched"))
+		return !strcmp(evsel->tp_format->name, "sched_switch");
+#endif
+	return evsel__match(evsel, SOFTWARE, SW_CONTEXT_SWITCHES) ||
+	       evsel__match(evsel, SOFTWARE, SW_CGROUP_SWITCHES) ||
+	       evsel__match(evsel, SOFTWARE, SW_CPU_MIGRATIONS);
+}
+
 /* Give the loaded @skel the SAMPLER_* flags for the current attr of @evsel. */
 int evsel__set_sampler(struct evsel *evsel, struct sample_filter_bpf *skel)
 {
@@ -77,5 +89,7 @@ int evsel__set_sampler(struct evsel *evsel, struct sample_filter_bpf *skel)
 	if (!bpf_map__autocreate(skel->maps.lock_sampler))
 		return 0;
 	sampler = sampler_of(evsel, evsel->evlist->lock_run->arch);
+	if (is_in_switch(evsel))
+		sampler |= SAMPLER_IN_SWITCH;
 	return bpf_map_update_elem(bpf_map__fd(skel->maps.lock_sampler), &zero, &sampler, BPF_ANY);
 }

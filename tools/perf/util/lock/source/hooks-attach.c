@@ -15,6 +15,7 @@
 
 #include "util/debug.h"
 
+#include "hold-maps.h"
 #include "hooks.h"
 #include "util/bpf_skel/lock/hook-maps.h"
 #include "util/bpf_skel/lock_hooks.skel.h"
@@ -24,10 +25,12 @@
 #define MAX_ALIKE	16
 /* Removing more hooks than this is slow enough that perf tells the user. */
 #define SLOW_TO_REMOVE	8
+/* A writer of an rwsem spins in this function, which PREEMPT_RT does not have. */
+#define RWSEM_WRITE_SLOWPATH	"rwsem_down_write_slowpath"
 
 /**
  * struct hook - one program and its link
- * @function: the first function that it is on, or NULL for a tracepoint
+ * @function: the first function that it is on, or NULL for one that is not in the table
  * @names: of the functions or the tracepoint
  * @nr_names: of @names
  * @program: which is loaded
@@ -45,6 +48,7 @@ struct hook {
 
 /* The source's private data. */
 struct hooks {
+	const struct lock_plan *plan;
 	struct lock_hooks_bpf *skel;
 	struct hook *all;
 	int nr;
@@ -53,13 +57,13 @@ struct hooks {
 #define for_each_hook(hook, hooks) \
 	for (struct hook *hook = (hooks)->all; hook != (hooks)->all + (hooks)->nr; hook++)
 
-/* A hook on a tracepoint adds no lock to a list, and so counts as a release. */
+/* A hook that is not from the table adds no lock to a list, and so counts as a release. */
 static bool is_release(const struct hook *hook)
 {
 	return !hook->function || LOCK_ROLE_RELEASES(hook->function->role);
 }
 
-/* Add the program PREFIX_NAME, for @function or else for the tracepoint @name. */
+/* Add the program PREFIX_NAME, for @function or else for the tracepoint or function @name. */
 static int add_hook(struct hooks *hooks, const struct lock_function *function, const char *name,
 		    bool kprobe)
 {
@@ -70,7 +74,9 @@ static int add_hook(struct hooks *hooks, const struct lock_function *function, c
 		return -ENOMEM;
 	hooks->all = hook;
 	hook += hooks->nr++;
-	scnprintf(program, sizeof(program), "%s_%s", kprobe ? "lk" : "lh", name);
+	scnprintf(program, sizeof(program), "%s%s_%s", kprobe ? "lk" : "lh",
+		  !function ? "" : hooks->plan->query.timed ? "t" :
+		  hooks->plan->query.ips_below ? "i" : "", name);
 	*hook = (struct hook){
 		.function = function,
 		.names = { function ? function->name : name },
@@ -99,8 +105,11 @@ static int add_function(struct hooks *hooks, const struct lock_hooks_config *con
 {
 	bool on_entry = config->on_entry >> fn->hold & 1;
 
-	if ((fn->role == LOCK_RELEASE && config->has_owner >> fn->hold & 1) ||
-	    (fn->role == LOCK_FAILED_IF_0 && !on_entry))
+	/* An owner field shows that a hold has ended, but not when. */
+	if (fn->role == LOCK_RELEASE && config->has_owner >> fn->hold & 1 &&
+	    !hooks->plan->query.timed)
+		return 0;
+	if (fn->role == LOCK_FAILED_IF_0 && !on_entry)
 		return 0;
 	if (on_entry && LOCK_ROLE_WORKS_ON_ENTRY(fn->role))
 		return add_kprobe(hooks, fn);
@@ -110,6 +119,7 @@ static int add_function(struct hooks *hooks, const struct lock_hooks_config *con
 static int choose_hooks(struct hooks *hooks, const struct lock_hooks_config *config,
 			const struct lock_kernel *kernel)
 {
+	u32 timed_on_entry = hooks->plan->query.timed ? config->on_entry : 0;
 	int err = 0;
 
 	for (const struct lock_function *fn = lock_functions; !err && fn->name; fn++) {
@@ -118,7 +128,12 @@ static int choose_hooks(struct hooks *hooks, const struct lock_hooks_config *con
 	}
 	if (!err && config->holds & ~kernel->layouts.spinning)
 		err = add_hook(hooks, NULL, "sched_process_free", false);
-	if (!err && lock_hooks__list_waiting_readers(config))
+	if (!err && timed_on_entry & LOCK_WRITES(1 << LOCK_RWSEM) &&
+	    lock_kernel__has_function(kernel, RWSEM_WRITE_SLOWPATH))
+		err = add_hook(hooks, NULL, RWSEM_WRITE_SLOWPATH, false);
+	if (!err && timed_on_entry)
+		err = add_hook(hooks, NULL, "sched_switch", false);
+	if (!err && (timed_on_entry || lock_hooks__list_waiting_readers(config)))
 		err = add_hook(hooks, NULL, "contention_end", false) ?:
 		      add_hook(hooks, NULL, "contention_begin", false);
 	return err;
@@ -129,6 +144,8 @@ static int size_lists(struct lock_hooks_bpf *skel, struct lock_plan *plan)
 {
 	struct lock_hooks_config *config = &plan->configs.hooks;
 	int cpus = libbpf_num_possible_cpus();
+	size_t size = plan->query.timed ? sizeof(struct hook_list) :
+		      plan->query.ips_below ? offsetof(struct hook_list, starts) : HOOK_LIST_BYTES;
 	u32 tasks = 0;
 
 	if (cpus < 0)
@@ -140,8 +157,15 @@ static int size_lists(struct lock_hooks_bpf *skel, struct lock_plan *plan)
 		config->first_cpu_list = tasks + HOOK_LIST_CHOICES;
 	}
 	pr_debug("lock_held: lists for %u tasks and %d CPUs take %zu KiB\n", tasks, cpus,
-		 (config->first_cpu_list + cpus) * sizeof(struct hook_list) / 1024);
-	return bpf_map__set_max_entries(skel->maps.lock_hook_lists, config->first_cpu_list + cpus);
+		 (config->first_cpu_list + cpus) * size / 1024);
+	return bpf_map__set_value_size(skel->maps.lock_hook_lists, size) ?:
+	       bpf_map__set_max_entries(skel->maps.lock_hook_lists, config->first_cpu_list + cpus);
+}
+
+/* Do the hooks pass each hold on to perf lock hold --exact? */
+static bool ends_holds(const struct lock_plan *plan)
+{
+	return plan->hold && plan->hold->exact;
 }
 
 static int load(struct hooks *hooks, struct lock_plan *plan, const struct lock_kernel *kernel,
@@ -153,15 +177,23 @@ static int load(struct hooks *hooks, struct lock_plan *plan, const struct lock_k
 	if (!skel)
 		return -errno;
 	hooks->skel = skel;
+	hooks->plan = plan;
 	err = size_lists(skel, plan) ?: choose_hooks(hooks, &plan->configs.hooks, kernel) ?:
 	      bpf_map__reuse_fd(skel->maps.lock_seen, seen_map);
+	if (ends_holds(plan)) {
+		skel->rodata->hold_config = *plan->hold;
+		err = err ?: hold_maps__size(skel->obj, plan->hold);
+		if (!err && plan->layouts.members.nr_chains &&
+		    lock_members__use_map(skel->obj, plan->members_map))
+			err = -errno;
+	}
 	skel->rodata->lock_query = plan->query;
 	skel->rodata->lock_layouts = plan->layouts;
 	skel->rodata->lock_sources = plan->configs;
 	return err ?: lock_hooks_bpf__load(skel);
 }
 
-static int attach(struct hook *hook)
+static int attach(struct hook *hook, const char *who)
 {
 	LIBBPF_OPTS(bpf_kprobe_multi_opts, opts, .syms = hook->names, .cnt = hook->nr_names);
 
@@ -170,9 +202,10 @@ static int attach(struct hook *hook)
 	else
 		hook->link = bpf_program__attach(hook->program);
 	if (!hook->link) {
-		pr_err("lock_held: cannot hook %s: %m.\n"
+		pr_err("%s: cannot hook %s: %m.\n"
 		       "Hooks need CONFIG_DYNAMIC_FTRACE_WITH_DIRECT_CALLS=y.\n"
-		       "A named mutex or rwsem writer needs no hook.\n", hook->names[0]);
+		       "A named mutex or rwsem writer needs no hook, unless it is timed.\n", who,
+		       hook->names[0]);
 		return -EINVAL;
 	}
 	for (int i = 0; i < hook->nr_names; i++)
@@ -184,19 +217,21 @@ static int attach(struct hook *hook)
 int lock_hooks__start(struct lock_source *source, struct lock_kernel *kernel, int seen_map)
 {
 	struct hooks *hooks = zalloc(sizeof(*hooks));
+	const char *who = lock_plan__who(source->plan);
 	int err = hooks ? load(hooks, source->plan, kernel, seen_map) : -ENOMEM;
 
 	source->priv = hooks;
 	if (err) {
 		errno = -err;
-		pr_err("lock_held: cannot load the lock hooks: %m.\n"
-		       "They need CONFIG_BPF_JIT=y and CONFIG_FUNCTION_TRACER=y. Use -v to see why.\n");
+		pr_err("%s: cannot load the lock hooks: %m.\n"
+		       "They need CONFIG_BPF_JIT=y and CONFIG_FUNCTION_TRACER=y. Use -v to see why.\n",
+		       who);
 		return err;
 	}
 	/* Releases first, or a lock could be listed and its release missed. */
 	for (int releases = 1; releases >= 0; releases--) {
 		for_each_hook(hook, hooks) {
-			if (is_release(hook) == releases && attach(hook))
+			if (is_release(hook) == releases && attach(hook, who))
 				return -EINVAL;
 		}
 	}
@@ -215,6 +250,8 @@ int lock_hooks__share(struct lock_source *source, struct bpf_object *filter)
 {
 	struct hooks *hooks = source->priv;
 
+	if (ends_holds(source->plan) && hold_maps__share(hooks->skel->obj, filter))
+		return -errno;
 	return share_map(hooks->skel->maps.lock_hook_lists, filter) ?:
 	       share_map(hooks->skel->maps.lock_hook_shared, filter);
 }
@@ -241,15 +278,31 @@ static int count_skipped(struct hooks *hooks, u64 *acquires, u64 *releases)
 /* Count the acquisitions that the hooks listed. */
 static int count_listed(struct bpf_map *map, u64 *sum)
 {
-	size_t nr = bpf_map__max_entries(map);
-	struct hook_list *lists = mmap(NULL, nr * sizeof(*lists), PROT_READ, MAP_SHARED,
-				       bpf_map__fd(map), 0);
+	size_t nr = bpf_map__max_entries(map), size = bpf_map__value_size(map);
+	void *lists = mmap(NULL, nr * size, PROT_READ, MAP_SHARED, bpf_map__fd(map), 0);
 
 	if (lists == MAP_FAILED)
 		return -errno;
 	for (size_t i = 0; i < nr; i++)
-		*sum += lists[i].acquisitions;
-	return munmap(lists, nr * sizeof(*lists));
+		*sum += ((struct hook_list *)(lists + i * size))->acquisitions;
+	return munmap(lists, nr * size);
+}
+
+static int read_shared(struct hooks *hooks, struct hook_shared *shared)
+{
+	return bpf_map_lookup_elem(bpf_map__fd(hooks->skel->maps.lock_hook_shared), &(u32){ 0 },
+				   shared);
+}
+
+int lock_hooks__count_losses(struct lock_source *source, struct lock_source_losses *losses)
+{
+	struct hook_shared shared;
+
+	if (count_skipped(source->priv, &losses->skipped, &losses->skipped) ||
+	    read_shared(source->priv, &shared))
+		return -errno;
+	losses->unlisted += shared.no_list + shared.overflows;
+	return 0;
 }
 
 int lock_hooks__report_losses(struct lock_source *source, u64 *overflows)
@@ -257,14 +310,10 @@ int lock_hooks__report_losses(struct lock_source *source, u64 *overflows)
 	const struct lock_hooks_config *config = &source->plan->configs.hooks;
 	u64 acquires = 0, releases = 0, calls = 0;
 	struct hooks *hooks = source->priv;
-	struct hook_shared *shared;
+	struct hook_shared shared;
 
-	if (count_skipped(hooks, &acquires, &releases) ||
+	if (count_skipped(hooks, &acquires, &releases) || read_shared(hooks, &shared) ||
 	    count_listed(hooks->skel->maps.lock_hook_lists, &calls))
-		return -errno;
-	shared = mmap(NULL, sizeof(*shared), PROT_READ, MAP_SHARED,
-		      bpf_map__fd(hooks->skel->maps.lock_hook_shared), 0);
-	if (shared == MAP_FAILED)
 		return -errno;
 	calls += acquires;
 
@@ -279,12 +328,12 @@ int lock_hooks__report_losses(struct lock_source *source, u64 *overflows)
 	if (lock_hooks__list_waiting_readers(config))
 		pr_warning("lock_held: this kernel is preemptible, so readers were recorded on entry to the lock function,\n"
 			   "  before they had the lock. Up to 1%% of the answers about readers may be wrong.\n");
-	if (shared->no_list)
+	if (shared.no_list)
 		pr_warning("lock_held: %llu acquisitions were by tasks for which no list was left.\n"
 			   "  Those holds count as not held. Start perf once the threads are there.\n",
-			   (unsigned long long)shared->no_list);
-	*overflows += shared->overflows;
-	return munmap(shared, sizeof(*shared));
+			   (unsigned long long)shared.no_list);
+	*overflows += shared.overflows;
+	return 0;
 }
 
 void lock_hooks__stop(struct lock_source *source, bool announce)

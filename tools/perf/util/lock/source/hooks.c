@@ -27,7 +27,8 @@ static const struct lock_function *missing_function(const struct lock_kernel *ke
 }
 
 /* Take the readers that call no function out of *@holds, if the term can do without them. */
-static int drop_inline_readers(const struct lock_question *question, u32 *holds)
+static int drop_inline_readers(struct lock_source *source, const struct lock_question *question,
+			       u32 *holds)
 {
 	bool certain = LOCK_KINDS_OF(question->holds) == 1 << LOCK_PERCPU_RWSEM ||
 		       question->any_kind;
@@ -36,6 +37,10 @@ static int drop_inline_readers(const struct lock_question *question, u32 *holds)
 		return lock__error(question->who,
 				   "the kernel inlines percpu-rwsem readers, so hooks cannot see them.\n"
 				   "Use :W for the writer, or the tracker of a kernel with CONFIG_LOCK_TRACKER.");
+	/* Of the terms that ask for every type, one warning is enough. */
+	if (question->any_kind && source->plan->told_of_inline_readers)
+		*holds &= ~INLINE_HOLDS;
+	source->plan->told_of_inline_readers |= certain && *holds & INLINE_HOLDS;
 	if (*holds & INLINE_HOLDS && question->any_mode)
 		pr_warning("%s: %s writers of a percpu-rwsem are seen, as the kernel inlines its readers.\n",
 			   question->who, certain ? "only the" : "if this is one, only the");
@@ -78,7 +83,8 @@ static int hooks_accept(struct lock_source *source, struct lock_kernel *kernel,
 	struct lock_hooks_config *config = &source->plan->configs.hooks;
 	u32 holds = question->open;
 
-	if (drop_inline_readers(question, &holds) || drop_inlined_kinds(kernel, question, &holds))
+	if (drop_inline_readers(source, question, &holds) ||
+	    drop_inlined_kinds(kernel, question, &holds))
 		return -EINVAL;
 	/*
 	 * With ftrace off, a hook attaches and never runs. Removing it then makes the kernel
@@ -168,5 +174,6 @@ const struct lock_source_ops lock_source_hooks = {
 	.start		= lock_hooks__start,
 	.share		= lock_hooks__share,
 	.report_losses	= lock_hooks__report_losses,
+	.count_losses	= lock_hooks__count_losses,
 	.stop		= lock_hooks__stop,
 };

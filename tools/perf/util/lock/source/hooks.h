@@ -14,6 +14,7 @@ static inline bool lock_hooks__list_waiting_readers(const struct lock_hooks_conf
 int lock_hooks__start(struct lock_source *source, struct lock_kernel *kernel, int seen_map);
 int lock_hooks__share(struct lock_source *source, struct bpf_object *filter);
 int lock_hooks__report_losses(struct lock_source *source, u64 *overflows);
+int lock_hooks__count_losses(struct lock_source *source, struct lock_source_losses *losses);
 void lock_hooks__stop(struct lock_source *source, bool announce);
 
 #endif /* PERF_LOCK_SOURCE_HOOKS_H */

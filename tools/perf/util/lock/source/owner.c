@@ -31,7 +31,7 @@ static int owner_accept(struct lock_source *source, struct lock_kernel *kernel,
 	u32 writers = question->open & LOCK_WRITES(LOCK_ALL_KINDS);
 	int hold = common_owner(kernel, writers);
 
-	if (!question->addr || hold < 0)
+	if (!question->addr || question->timed || hold < 0)
 		return 0;
 	config->terms |= 1 << question->number;
 	config->hold[question->number] = hold;

@@ -13,6 +13,10 @@ static int rcu_accept(struct lock_source *source, struct lock_kernel *kernel,
 
 	if (question->open != RCU_READERS && question->open != RCU_TRACE_READERS)
 		return 0;
+	if (question->timed)
+		return lock__error(question->who,
+				   "a task only counts these read sections, and does not time them.\n"
+				   "Use lock_held().");
 	offset = lock_kernel__offset(kernel, "task_struct", question->open == RCU_READERS ?
 				     "rcu_read_lock_nesting" : "trc_reader_nesting");
 	if (offset < 0)

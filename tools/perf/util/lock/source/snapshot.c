@@ -109,7 +109,8 @@ static int name_locks(struct lock_snapshot *snapshot, struct lock_snapshot_bpf *
 		if (!lock->address)
 			continue;
 		skel->bss->request = (struct stall_name_request){
-			.lock = lock->address, .hold = lock->kind,
+			.lock = lock->address,
+			.kinds = (u32)lock->kind < LOCK_NR_KINDS ? 1 << lock->kind : 0,
 		};
 		if (bpf_prog_test_run_opts(bpf_program__fd(skel->progs.lock_snapshot_name), &run))
 			return -errno;
@@ -118,12 +119,13 @@ static int name_locks(struct lock_snapshot *snapshot, struct lock_snapshot_bpf *
 	return 0;
 }
 
-static int load(struct lock_snapshot_bpf *skel)
+static int load(struct lock_snapshot_bpf *skel, const struct lock_members *members)
 {
 	libbpf_print_fn_t print = quiet_libbpf();
 	int err;
 
-	err = lock_snapshot_bpf__load(skel) ?: lock_snapshot_bpf__attach(skel);
+	err = lock_members__share(members, skel->obj) ? -errno :
+	      lock_snapshot_bpf__load(skel) ?: lock_snapshot_bpf__attach(skel);
 	libbpf_set_print(print);
 	return err;
 }
@@ -158,13 +160,13 @@ int lock_snapshot__take(struct lock_snapshot *snapshot, struct address_names *na
 	skel->rodata->lock_layouts = kernel->layouts;
 	skel->rodata->read_holds = snapshot->has_holds;
 
-	err = load(skel) ?: read_tasks(snapshot, skel) ?:
+	err = load(skel, &kernel->members) ?: read_tasks(snapshot, skel) ?:
 	      lock_snapshot__find_locks(snapshot, names, &layout) ?: name_locks(snapshot, skel);
 	if (!err && snapshot->locks) {
 		usleep(least_ns / NSEC_PER_USEC);
 		err = mark_unchanged(snapshot, skel);
 	}
-	snapshot->partial = skel->bss->own_level;
+	snapshot->partial = skel->data_pid_ns->own_level;
 	lock_snapshot_bpf__destroy(skel);
 	if (err)
 		return lock__error(who,

@@ -31,7 +31,7 @@ struct snapshot_lock {
 	enum stall_queue queue;
 	int kind;
 	u64 address;
-	struct held_lock_record name;
+	struct stall_lock name;
 	struct stall_holder_state state;
 	u64 hint;
 	u64 first_waiter;

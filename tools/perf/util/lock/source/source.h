@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * A source is one way to tell which locks are held. A lock term is one lock_held() or
- * lock_contended(). A hold is a kind of lock in one mode, such as an rwsem for reading.
+ * its like. A hold is a kind of lock in one mode, such as an rwsem for reading.
  *
  * For each term, the planner (run/plan.c) asks the sources in order of cost, until every hold
  * that the term is about has a source. A source knows nothing of the other sources, nor of how
@@ -14,6 +14,7 @@
 #include "util/bpf_skel/lock/sources.h"
 
 struct bpf_object;
+struct hold_config;
 struct lock_source;
 
 /**
@@ -24,7 +25,10 @@ struct lock_source;
  * @names: each term as it was typed, for messages
  * @watched: the terms for which struct lock_seen has every acquisition of the lock, and not
  *	     only those that a sample fell into
+ * @told_of_inline_readers: the user knows that hooks do not see those of a percpu-rwsem
  * @no_tracker: set beforehand; do not use the kernel's lock tracker even if it is there
+ * @members_map: while the sources run, the map of the names of locks if @layouts has any
+ * @hold: set beforehand by perf lock hold, whose constants these are; otherwise NULL
  */
 struct lock_plan {
 	struct lock_bpf_query query;
@@ -32,7 +36,10 @@ struct lock_plan {
 	struct lock_source_configs configs;
 	const char *names[LOCK_MAX_TERMS];
 	u32 watched;
+	bool told_of_inline_readers;
 	bool no_tracker;
+	int members_map;
+	const struct hold_config *hold;
 };
 
 /**
@@ -45,6 +52,8 @@ struct lock_plan {
  * @open: those of @holds that no source has dealt with yet
  * @any_kind: the term asks for whatever kinds there are, so one may be left out, with a warning
  * @any_mode: the term states no mode
+ * @timed: the source must know when each hold began
+ * @needs_ip: it must know where
  */
 struct lock_question {
 	int number;
@@ -54,6 +63,16 @@ struct lock_question {
 	u32 open;
 	bool any_kind;
 	bool any_mode;
+	bool timed;
+	bool needs_ip;
+};
+
+/*
+ * The acquisitions and releases that the kernel @skipped a hook for, and those that were @unlisted.
+ */
+struct lock_source_losses {
+	u64 skipped;
+	u64 unlisted;
 };
 
 /**
@@ -68,6 +87,7 @@ struct lock_question {
  * @share: gives its maps to a @filter that is open and not yet loaded. Returns 0 or an error.
  * @report_losses: warns of what it has missed, and adds to *@overflows the acquisitions that
  *		   did not fit in a list. Returns 0, or an error with errno set.
+ * @count_losses: adds what it has missed to @losses, and says nothing. Returns as @report_losses.
  * @stop: undoes @start, also if that failed half-way. If that is slow, it may @announce so.
  *
  * All but @accept are called only if the source has accepted some term.
@@ -82,6 +102,7 @@ struct lock_source_ops {
 	int (*start)(struct lock_source *source, struct lock_kernel *kernel, int seen_map);
 	int (*share)(struct lock_source *source, struct bpf_object *filter);
 	int (*report_losses)(struct lock_source *source, u64 *overflows);
+	int (*count_losses)(struct lock_source *source, struct lock_source_losses *losses);
 	void (*stop)(struct lock_source *source, bool announce);
 };
 
@@ -100,6 +121,12 @@ struct lock_source {
 };
 
 #define LOCK_MAX_SOURCES	8
+
+/* What a message about all of a run starts with. */
+static inline const char *lock_plan__who(const struct lock_plan *plan)
+{
+	return plan->hold ? "perf lock hold" : "lock_held";
+}
 
 /* All sources of one run, cheapest first. */
 struct lock_sources {

@@ -16,6 +16,8 @@
 #include "source.h"
 
 #define PMU_TYPE	"bus/event_source/devices/lock_tracker/type"
+/* The config of an event that has holds timed. */
+#define EVENT_TIMES	1
 
 /* Does the kernel number its holds as perf does, and hand them over in the same struct? */
 static bool agrees_with_kernel(struct lock_kernel *kernel)
@@ -41,6 +43,13 @@ static int tracker_accept(struct lock_source *source, struct lock_kernel *kernel
 {
 	if (source->plan->no_tracker || lock_kernel__fact(kernel, LOCK_FACT_SYSFS, PMU_TYPE) < 0)
 		return 0;
+	/* The tracker of an earlier release cannot time holds, nor give another task's list. */
+	if ((source->plan->query.timed || source->plan->hold) &&
+	    !lock_kernel__has_function(kernel, "bpf_lock_tracker_read_times"))
+		return 0;
+	if (question->needs_ip && lock_kernel__offset(kernel, "lock_tracker_list", "ips") < 0)
+		return lock__error(question->who,
+				   "this kernel's lock tracker does not note who takes a lock. Use --lock-hooks.");
 	if (!source->terms && !agrees_with_kernel(kernel))
 		return lock__error(question->who,
 				   "this kernel's lock tracker numbers its holds in a way that this perf does not know.\n"
@@ -57,6 +66,7 @@ static int tracker_start(struct lock_source *source, struct lock_kernel *kernel,
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
 		.type = lock_kernel__fact(kernel, LOCK_FACT_SYSFS, PMU_TYPE),
+		.config = source->plan->query.timed ? EVENT_TIMES : 0,
 	};
 	int *event = malloc(sizeof(*event));
 
@@ -66,8 +76,8 @@ static int tracker_start(struct lock_source *source, struct lock_kernel *kernel,
 		source->priv = event;
 		return 0;
 	}
-	pr_err("lock_held: cannot turn the kernel's lock tracker on: %m.\n"
-	       "Use --lock-hooks to do without it.\n");
+	pr_err("%s: cannot turn the kernel's lock tracker on: %m.\n"
+	       "Use --lock-hooks to do without it.\n", lock_plan__who(source->plan));
 	free(event);
 	return -EINVAL;
 }
@@ -82,6 +92,11 @@ static int tracker_report_losses(struct lock_source *source, u64 *overflows)
 		return -errno;
 	*overflows += count;
 	return 0;
+}
+
+static int tracker_count_losses(struct lock_source *source, struct lock_source_losses *losses)
+{
+	return tracker_report_losses(source, &losses->unlisted);
 }
 
 static void tracker_stop(struct lock_source *source, bool announce __maybe_unused)
@@ -100,5 +115,6 @@ const struct lock_source_ops lock_source_tracker = {
 	.accept		= tracker_accept,
 	.start		= tracker_start,
 	.report_losses	= tracker_report_losses,
+	.count_losses	= tracker_count_losses,
 	.stop		= tracker_stop,
 };

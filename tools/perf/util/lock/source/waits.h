@@ -8,6 +8,8 @@
 
 #include "util/lock/kernel/stalls.h"
 
+#include "ring.h"
+
 struct lock_waits;
 
 /**
@@ -24,11 +26,8 @@ struct lock_waits_options {
 	bool sample;
 };
 
-/* Is given each record of bpf_skel/stall/records.h, which lasts only for the call. */
-typedef void (*lock_waits_fn)(void *arg, enum stall_record_type type, const void *record);
-
 struct lock_waits *lock_waits__start(struct lock_kernel *kernel, const char *who,
-				     const struct lock_waits_options *options, lock_waits_fn fn,
+				     const struct lock_waits_options *options, lock_ring_fn fn,
 				     void *arg);
 size_t lock_waits__memory(const struct lock_waits *waits);
 int lock_waits__start_ticks(struct lock_waits *waits);

@@ -61,6 +61,10 @@ static const struct {
 	{ "rt_mutex_slow",	BIT(KIND_MUTEX) | BIT(KIND_RT_MUTEX) },
 	{ "rwbase_",		BIT(KIND_RWSEM) | BIT(KIND_RWLOCK) },
 	{ "rwsem_",		BIT(KIND_RWSEM) },
+	{ "acquire_rwsem_",	BIT(KIND_RWSEM) },
+	{ "release_rwsem_",	BIT(KIND_RWSEM) },
+	{ "non_owner_hold_",	BIT(KIND_RWSEM) | BIT(KIND_PERCPU_RWSEM) },
+	{ "end_slot",		BIT(KIND_RWSEM) | BIT(KIND_PERCPU_RWSEM) },
 	{ "lock_tracker_",	IS_HOOK },
 	{ "rcu_read_unlock",	BIT(KIND_RCU) | BIT(KIND_RCU_TRACE) },
 	/* SRCU's own code takes read sections that it does not tell lockdep of. */

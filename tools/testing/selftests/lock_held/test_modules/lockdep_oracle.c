@@ -44,7 +44,7 @@ struct hold {
 	u64 hold;
 };
 
-/* perf's struct lock_sample. */
+/* The start of perf's struct lock_sample. */
 struct answer {
 	u32 targets;
 	u32 nr;
@@ -356,7 +356,7 @@ static int take_map(int fd)
 	if (IS_ERR(new))
 		return PTR_ERR(new);
 	if (map || new->map_type != BPF_MAP_TYPE_PERCPU_ARRAY ||
-	    new->value_size != sizeof(struct answer)) {
+	    new->value_size < sizeof(struct answer)) {
 		bpf_map_put(new);
 		return -EINVAL;
 	}

@@ -5,6 +5,7 @@
 
 #include <bpf/libbpf.h>
 
+#include "util/bpf_skel/hold/config.h"
 #include "util/bpf_skel/lock/sources.h"
 
 struct lock_hooks_bpf {
@@ -18,6 +19,7 @@ struct lock_hooks_bpf {
 		struct lock_bpf_query lock_query;
 		struct lock_layouts lock_layouts;
 		struct lock_source_configs lock_sources;
+		struct hold_config hold_config;
 	} *rodata;
 };
 

@@ -3,11 +3,12 @@
  * Reads a task_struct. These functions run in any context and take no lock. A task that has
  * been freed gives nonsense, but no fault.
  */
-#ifndef PERF_BPF_SKEL_STALL_TASK_H
-#define PERF_BPF_SKEL_STALL_TASK_H
+#ifndef PERF_BPF_SKEL_LOCK_TASK_H
+#define PERF_BPF_SKEL_LOCK_TASK_H
 
-#include "../lock/memory.h"
-#include "records.h"
+#include "memory.h"
+#include "name-record.h"
+#include "task-record.h"
 
 #define TASK_INTERRUPTIBLE	0x1
 #define TASK_UNINTERRUPTIBLE	0x2
@@ -19,6 +20,8 @@
 /* The low bits of an XArray's entry that points to a node, and how many nodes lead to a PID. */
 #define XA_NODE_TAG		2
 #define PID_LEVELS		6
+
+struct seq_file;
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -114,6 +117,13 @@ struct task_struct___stall {
 	} *files;
 };
 
+struct bpf_iter__task___stall {
+	struct bpf_iter_meta___stall {
+		struct seq_file *seq;
+	} *meta;
+	struct task_struct *task;
+};
+
 struct file___stall {
 	void *private_data;
 };
@@ -131,9 +141,12 @@ struct bpf_prog_stats___stall {
 
 #define task_at(address)	bpf_core_cast((void *)(address), struct task_struct___stall)
 
-/* perf's PID namespace, and how deep that is nested. See note_own_namespace(). */
-__u64 own_namespace;
-__u32 own_level;
+/*
+ * perf's PID namespace, and how deep that is nested. See note_own_namespace(). They are in a map of
+ * their own, which objects can share.
+ */
+__u64 own_namespace SEC(".data.pid_ns");
+__u32 own_level SEC(".data.pid_ns");
 
 static __always_inline __u64 upid_at(__u64 pid, __u64 level)
 {
@@ -158,7 +171,14 @@ static __always_inline __u32 number_here(__u64 pid)
 {
 	struct upid___stall *upid = upid_of(pid, own_level);
 
-	return level_of(pid) >= own_level && (__u64)upid->ns == own_namespace ? upid->nr : 0;
+	return own_level <= level_of(pid) && (__u64)upid->ns == own_namespace ? upid->nr : 0;
+}
+
+/* If @instance is the process of the thread @leader, give it that number. */
+static __always_inline void number_instance(struct lock_instance *instance, __u64 leader)
+{
+	if (leader)
+		instance->number = number_here(as_number((__u64)task_at(leader)->thread_pid));
 }
 
 /* The tid that @task itself knows. */
@@ -222,7 +242,7 @@ static __always_inline __u64 misses_of_program(__u32 fd)
 	return at + bpf_core_field_offset(struct bpf_prog_stats___stall, misses);
 }
 
-__noinline int describe_task(struct stall_task_record *out, __u64 address)
+__noinline int describe_task(struct lock_task_record *out, __u64 address)
 {
 	struct task_struct___stall *task = task_at(address);
 	struct cgroup *cgroup;
@@ -253,4 +273,4 @@ __noinline int describe_task(struct stall_task_record *out, __u64 address)
 	return 0;
 }
 
-#endif /* PERF_BPF_SKEL_STALL_TASK_H */
+#endif /* PERF_BPF_SKEL_LOCK_TASK_H */
