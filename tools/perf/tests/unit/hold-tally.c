@@ -233,6 +233,17 @@ TEST_F(tally, a_hold_that_ends_outside_the_targets_counts_only_if_it_was_seen)
 	EXPECT_CONTAINS(print(), "\"count\":1,\"ongoing\":0,\"mean_ns\":3000000,");
 }
 
+TEST_F(tally, a_wait_that_was_sampled_as_a_hold_is_taken_back)
+{
+	run.exact = true;
+	sample(0, 2 * MS, STACK("slowpath"));
+	add(HOLD_RECORD_END, 0, 3 * MS, 0, HOLD_EVENT_RETRACTED, STACK("slowpath"));
+	add(HOLD_RECORD_END, MS, 3 * MS, 0, HOLD_EVENT_RETRACTED, STACK("slowpath"));
+	end(3 * MS, 7 * MS);
+	hold_tally__settle(&tally, 8 * MS, SETTLE_LAST);
+	EXPECT_CONTAINS(print(), "\"count\":1,\"ongoing\":0,\"mean_ns\":4000000,");
+}
+
 TEST_F(tally, a_lock_is_as_wide_as_it_was_held_whatever_was_sampled)
 {
 	struct lock_folded folded = {};

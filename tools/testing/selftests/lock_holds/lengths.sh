@@ -80,6 +80,14 @@ holds "our own code is set apart" 'any(.overhead_ns > 0) and
 judge
 check "--exact does not warn of interrupts" test "$(grep -c interrupts messages)" == 0
 
+# Some samples fall in the lock function, after the task has the lock.
+hold --exact -F 4000 -L fought_lock,fought_rwsem -- \
+	sh -c "for _ in 1 2 3; do for _ in 1 2 3 4 5 6; do echo fought >$control; done & done; wait"
+holds "a sample at the end of a wait makes no second hold" \
+	'length == 2 and all(.count == 360 and .ongoing == 0)' fought
+judge
+check "nor one that is left out" test "$(grep -c 'left out' messages)" == 0
+
 # Two slab caches take turns to have a lock at one address.
 for cache in hold_first:200 hold_second:600; do
 	hold --exact -L "&${cache%:*}+0x0" -- "${cases[@]}" reused

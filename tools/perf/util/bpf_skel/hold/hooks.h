@@ -32,4 +32,23 @@ __noinline int hold_end_listed(__u32 hold, __u64 lock)
 	return 0;
 }
 
+/*
+ * @entry in the list of @task, which is on this CPU, turns out not to be held yet, and will get a
+ * later start. If a sample has had it, that would be a second hold which never ends.
+ */
+__noinline int hold_retract(__u64 task, __u64 entry)
+{
+	__u32 index = lock_list_of(task, false);
+	__u64 at = lock_list_find(index, entry, ~0ULL) - 1;
+	struct hook_list *list = list_at(index);
+	struct hold_cpu *cpu = get_hold_cpu();
+
+	if (cpu && list && at < HOOK_LIST_SIZE && list->starts[at] <= cpu->reported)
+		hold_send_end(&(struct hold_whole){
+			HOLD_ENTRY(ENTRY_LOCK(entry), entry & ENTRY_HOLD), list->starts[at],
+			.ip = ip_at(list, at),
+		}, task, HOLD_EVENT_RETRACTED);
+	return 0;
+}
+
 #endif /* PERF_BPF_SKEL_HOLD_HOOKS_H */

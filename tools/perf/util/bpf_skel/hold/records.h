@@ -71,6 +71,8 @@ struct hold_lock {
 #define HOLD_EVENT_FOREIGN	8
 /* The hold has ended outside the targets, and so counts only if it has been in an event. */
 #define HOLD_EVENT_UNWATCHED	16
+/* What may have been in an event as a hold was still the wait for the lock, and does not count. */
+#define HOLD_EVENT_RETRACTED	32
 
 /**
  * struct hold_event - something that a task did with locks

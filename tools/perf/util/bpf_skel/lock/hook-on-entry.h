@@ -133,7 +133,18 @@ static __always_inline __u64 *writer_entry(__u64 lock)
 	       entry : NULL;
 }
 
-/* The hold of @entry, which is in a list, begins now. */
+/* @entry is in the list of @task, which is on this CPU and is still in the lock function. */
+static __always_inline void mark_waiting(__u64 *entry, __u64 task)
+{
+	if (ONCE(*entry) & ENTRY_WAITS)
+		return;
+	ONCE(*entry) |= ENTRY_WAITS;
+	/* Only now can no further sample have it. */
+	if (hold_config.exact)
+		hold_retract(task, ONCE(*entry));
+}
+
+/* The hold of @entry, which is in a list and marked as waiting, begins now. */
 static __always_inline void wait_has_ended(__u64 *entry)
 {
 	const int to_start = offsetof(struct hook_list, starts) -
@@ -151,7 +162,7 @@ int lh_contention_begin(struct bpf_raw_tracepoint_args *ctx)
 						   writer_entry(ctx->args[0]);
 
 	if (entry)
-		ONCE(*entry) |= ENTRY_WAITS;
+		mark_waiting(entry, bpf_get_current_task());
 	return 0;
 }
 
@@ -166,6 +177,7 @@ int lh_contention_end(struct bpf_raw_tracepoint_args *ctx)
 
 	if (!entry || !(writer || ONCE(*entry) & ENTRY_WAITS))
 		return 0;
+	mark_waiting(entry, bpf_get_current_task());
 	if ((int)ctx->args[1])
 		ONCE(*entry) = ENTRY_ENDED;
 	else
@@ -179,8 +191,10 @@ int lh_rwsem_down_write_slowpath(__u64 *ctx)
 {
 	__u64 *entry = writer_entry(as_number(ctx[0]));
 
-	if (entry)
-		wait_has_ended(entry);
+	if (!entry)
+		return 0;
+	mark_waiting(entry, bpf_get_current_task());
+	wait_has_ended(entry);
 	return 0;
 }
 
@@ -188,7 +202,7 @@ int lh_rwsem_down_write_slowpath(__u64 *ctx)
 #define FRAMES_TO_CALLER	24
 
 /* Is the current task in the call that would return to @caller? */
-static __always_inline bool is_in_call(void *ctx, __u64 caller)
+static __noinline bool is_in_call(void *ctx, __u64 caller)
 {
 	__u64 frames[FRAMES_TO_CALLER] = {};
 
@@ -215,7 +229,7 @@ int lh_sched_switch(struct bpf_raw_tracepoint_args *ctx)
 	if (entry && !(*entry & ENTRY_WAITS) &&
 	    (*entry & LOCK_READ_BIT ? is_in_call(ctx, list->caller) :
 				      !lock_entry_is_held(*entry, ctx->args[1]))) {
-		*entry |= ENTRY_WAITS;
+		mark_waiting(entry, ctx->args[1]);
 		list->preempted = true;
 	}
 

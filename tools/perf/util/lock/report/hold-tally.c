@@ -332,8 +332,12 @@ static int add_end(struct hold_tally *tally, const struct hold_event *event,
 	bool was_open = hashmap__find(&tally->open, id_of(lock, &event->task), &hold);
 	int err;
 
-	if (!was_open && event->flags & HOLD_EVENT_UNWATCHED)
+	if (!was_open && event->flags & (HOLD_EVENT_UNWATCHED | HOLD_EVENT_RETRACTED))
 		return 0;
+	if (event->flags & HOLD_EVENT_RETRACTED) {
+		close_hold(tally, hold);
+		return 0;
+	}
 	see(tally, hold, event, lock, stack);
 	err = make_key(tally, &hold->part.key, &hold->part.memory, lock, &event->task);
 	if (!err && event->flags & HOLD_EVENT_FOREIGN) {
