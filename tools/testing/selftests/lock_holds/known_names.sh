@@ -44,11 +44,15 @@ counts "a function that returns with the lock" 'names_take_first()' 35
 counts "a lock that outlasts an outer one" 'names_take_second()' 35
 judge
 
+# The kernel puts off timers whose interrupts take too long, as they do under emulation. So sample
+# slowly, and for several rounds.
+take="for _ in 1 2 3 4 5 6 7 8; do $take; done"
 names=('names_take_one()' 'names_take_second()' ${has_btf:+names_counter.lock names_inner.mutex})
-hold -l -F 4000 -L "$(IFS=,; echo "${names[*]}")" -- sh -c "$take"
+hold -l -F 499 -L "$(IFS=,; echo "${names[*]}")" -- sh -c "$take"
 holds "samples find those names, and -L no others" \
 	"[.[].lock.name] | unique == ([$(printf '"%s",' "${names[@]}") empty] | sort)"
-holds "an instance is an address" 'row("names_take_one()").lock | .instance == .address'
+holds "an instance is an address" 'rows("names_take_one()") |
+	length > 0 and all(.lock | .instance == .address)'
 [[ -z $has_btf ]] || holds "a per-CPU lock's is the CPU that it is of" \
 	'row("names_counter.lock").lock.instance == "CPU 1"'
 judge
@@ -56,7 +60,7 @@ judge
 # only_under NAME FUNCTION: a filter on that lock keeps samples of that function, and of no other.
 only_under()
 {
-	"${record[@]}" "${source_option[@]}" -g -e cpu-clock -F 4000 --filter "lock_held($1)" -- \
+	"${record[@]}" "${source_option[@]}" -g -e cpu-clock -F 499 --filter "lock_held($1)" -- \
 		sh -c "$take" 2>messages || fail "perf failed" messages || return
 	perf script -F ip,sym | grep -oE '\bnames_[a-z_]+' | sort -u >found
 	[[ $(<found) == "$2" ]] || fail "expected only $2 in:" found

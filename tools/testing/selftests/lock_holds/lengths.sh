@@ -92,7 +92,8 @@ check "nor one that is left out" test "$(grep -c 'left out' messages)" == 0
 for cache in hold_first:200 hold_second:600; do
 	hold --exact -L "&${cache%:*}+0x0" -- "${cases[@]}" reused
 	holds "memory that is reused is told apart: ${cache%:*}" \
-		"(known(\"reused\") | length) > 0 and (map(.count) | add) == ${cache#*:}" run_reused
+		"(known(\"reused\") | length) > 0 and
+		 (map(select(.lock.type == \"mutex\").count) | add) == ${cache#*:}" run_reused
 	judge
 done
 
@@ -117,15 +118,15 @@ holds "--longer-than keeps only such holds" 'known("mixed_lock") as $holds |
 	(.held_ns | within($sure | add; $maybe | add; 6))' mixed_lock
 judge
 
-hold -Y mutex,raw-spinlock,semaphore -- "${cases[@]}" long naps irqs timer
+hold -Y mutex,raw-spinlock,semaphore -- "${cases[@]}" long dozes irqs timer
 holds "by samples, a sleeper ranks by its whole time" 'total("long_lock") as $ns | .[0] |
 	.lock.name == "long_lock" and (.held_ns | between($ns * 0.97; $ns * 1.03)) and
 	.on_cpu_ns < (50 | ms) and .count == null and .max_ns == null and
 	(.slept_in[0] | has_frame("hold_sleep"))' long_lock
-holds "by samples, both parts" 'total("naps_lock") as $ns | row("naps_lock") |
+holds "by samples, both parts" 'total("dozes_lock") as $ns | row("dozes_lock") |
 	(.off_cpu_ns | between(100 | ms; $ns)) and .switched >= 10 and
-	(.on_cpu_ns | between(10 | ms; $ns - (90 | ms))) and
-	.functions[0].name == "hold_busy"' naps_lock
+	(.on_cpu_ns | between(100 | ms; $ns - (90 | ms))) and
+	.functions[0].name == "hold_busy"' dozes_lock
 judge
 check "by samples, one line says what cannot be seen" \
 	test "$(grep -c 'interrupts off' messages)" == 1

@@ -125,9 +125,11 @@ holds "snapshot: no other task" '[.[].waiter.comm | select(test("^[a-z]+-[a-z]+$
 judge
 check "snapshot: it says that readers are not recorded" has messages 'readers'
 perf lock snapshot >tree 2>messages
-root='^rtnl-h [0-9]+  /, asleep\|    handle_userfault [^|]*'
-check "snapshot: a tree has its cause at the root" has <(grep -A 4 '^rtnl-h ' tree | tr '\n' '|') \
-	"$root"'\|  holds rtnl_mutex \(mutex\)\|    waiter  rtnl-w '
+# The kernel's own periodic work can be waiting for rtnl_mutex too.
+sed -n '/^rtnl-h /,/^$/p' tree | tr '\n' '|' >root
+root='^rtnl-h [0-9]+  /, asleep\|    handle_userfault [^|]*\|  holds rtnl_mutex \(mutex\)'
+check "snapshot: a tree has its cause at the root" has root \
+	"$root"'(\|    waiter  kworker[^|]*\|[^|]*)*\|    waiter  rtnl-w '
 
 # The waiter is inside, and the holder outside.
 if [[ -e /proc/self/ns/pid ]]; then

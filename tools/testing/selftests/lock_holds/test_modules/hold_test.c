@@ -102,6 +102,8 @@ CASE(short, DEFINE_MUTEX, mutex_lock, mutex_unlock, "W", 500, hold_busy(10 * US)
 CASE(mixed, DEFINE_MUTEX, mutex_lock, mutex_unlock, "W", 300, hold_busy(i % 50 ? i * US : 60 * MS))
 CASE(long, DEFINE_MUTEX, mutex_lock, mutex_unlock, "W", 1, hold_sleep(2000))
 CASE(naps, DEFINE_MUTEX, mutex_lock, mutex_unlock, "W", 10, (hold_sleep(10), hold_busy(5 * MS)))
+/* Its runs are long beside the time by which an emulator's timer can be late. */
+CASE(dozes, DEFINE_MUTEX, mutex_lock, mutex_unlock, "W", 10, (hold_sleep(10), hold_busy(50 * MS)))
 CASE(preempted, DEFINE_MUTEX, mutex_lock, mutex_unlock, "W", 1, yield_for(400 * MS))
 CASE(migrated, DEFINE_MUTEX, mutex_lock, mutex_unlock, "W", 5, change_cpus())
 CASE(reader, DECLARE_RWSEM, down_read, up_read, "R", 100, hold_busy(100 * US))
@@ -303,7 +305,7 @@ static const struct {
 	NAMED(short), NAMED(mixed), NAMED(long), NAMED(naps), NAMED(preempted), NAMED(migrated),
 	NAMED(reader), NAMED(lent), NAMED(rt), NAMED(spun), NAMED(rw), NAMED(irqs), NAMED(nested),
 	NAMED(downgraded), NAMED(tried), NAMED(timer), NAMED(early), NAMED(chaser), NAMED(chased),
-	NAMED(fought), NAMED(reused),
+	NAMED(fought), NAMED(reused), NAMED(dozes),
 };
 
 static ssize_t run_case(struct file *file, const char __user *user, size_t size, loff_t *pos)
