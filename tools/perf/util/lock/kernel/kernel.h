@@ -64,10 +64,14 @@ struct lock_symbol {
 	bool function;
 };
 
-/* All of /proc/kallsyms, which is read when it is first needed. */
+/*
+ * All of /proc/kallsyms, which is read when it is first needed. The first @nr_sorted are in order
+ * of address, as those of vmlinux are.
+ */
 struct lock_symbols {
 	struct lock_symbol *all;
 	size_t nr;
+	size_t nr_sorted;
 	size_t room;
 	bool have_addresses;
 };

@@ -36,6 +36,8 @@ static int add_symbol(void *arg, const char *name, char type, u64 addr)
 	sym->addr = addr;
 	sym->function = kallsyms__is_function(type);
 	symbols->have_addresses |= addr != 0;
+	if (symbols->nr_sorted == symbols->nr && (!symbols->nr || sym[-1].addr <= addr))
+		symbols->nr_sorted++;
 	symbols->nr++;
 	return 0;
 }
@@ -144,13 +146,36 @@ bool lock_symbols__has_variable(struct lock_kernel *kernel, const char *name)
 						lock_symbols__in_vmlinux(kernel, name);
 }
 
+/* The index of the first of the sorted symbols that is above @addr, or their number. */
+static size_t first_above(const struct lock_symbols *symbols, u64 addr)
+{
+	size_t low = 0, high = symbols->nr_sorted;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (symbols->all[middle].addr > addr)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return low;
+}
+
 /* The last symbol at or below @addr, or NULL. Set *@next to the first address above, or 0. */
 const struct lock_symbol *lock_symbols__around(struct lock_kernel *kernel, u64 addr, u64 *next)
 {
-	const struct lock_symbol *below = NULL;
+	const struct lock_symbols *symbols = &kernel->symbols;
+	size_t above = first_above(symbols, addr);
+	const struct lock_symbol *below = above ? &symbols->all[above - 1] : NULL;
 
-	*next = 0;
-	for_each_lock_symbol(sym, kernel) {
+	/* Of several names for one address, the first. */
+	while (below && below > symbols->all && below[-1].addr == below->addr)
+		below--;
+	*next = above < symbols->nr_sorted ? symbols->all[above].addr : 0;
+	for (size_t i = symbols->nr_sorted; i < symbols->nr; i++) {
+		const struct lock_symbol *sym = &symbols->all[i];
+
 		if (sym->addr <= addr && (!below || sym->addr > below->addr))
 			below = sym;
 		if (sym->addr > addr && (!*next || sym->addr < *next))
