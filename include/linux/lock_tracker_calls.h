@@ -110,12 +110,15 @@ static __always_inline void __lock_tracker_add(const void *lock, enum lock_hold 
 {
 	unsigned long entry = LOCK_TRACKER_ENTRY(lock, hold);
 
-	if (__lock_hold_is_non_owner(hold))
+	if (__lock_hold_is_non_owner(hold)) {
 		__lock_tracker_acquire_non_owner(entry);
-	else if (__lock_hold_is_rwsem(hold))
+		return;
+	}
+	if (__lock_hold_is_rwsem(hold)) {
 		arch_lock_tracker_call_ip(lock_tracker_acquire_rwsem, entry, ip);
-	else
-		arch_lock_tracker_call_ip(lock_tracker_acquire, entry, ip);
+		return;
+	}
+	arch_lock_tracker_call_ip(lock_tracker_acquire, entry, ip);
 }
 
 static __always_inline void __lock_tracker_remove(const void *lock, enum lock_hold hold)

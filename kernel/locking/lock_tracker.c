@@ -60,11 +60,11 @@ static noinline void __lockfunc __lock_tracker_slow_##op##_lock(void *lock,		\
 											\
 void __lockfunc __lock_tracker_##op##_lock(void *lock, unsigned long ip)		\
 {											\
-	if (holds_are_timed() || !arch_##op##_trylock(&((type *)lock)->raw_lock))	\
-		__lock_tracker_slow_##op##_lock(lock, ip);				\
-	else										\
-		held_list_push(&current->lock_tracker,					\
-			       LOCK_TRACKER_ENTRY(lock, hold), ip);			\
+	if (holds_are_timed())								\
+		return __lock_tracker_slow_##op##_lock(lock, ip);			\
+	if (!arch_##op##_trylock(&((type *)lock)->raw_lock))				\
+		return __lock_tracker_slow_##op##_lock(lock, ip);			\
+	held_list_push(&current->lock_tracker, LOCK_TRACKER_ENTRY(lock, hold), ip);	\
 }											\
 EXPORT_SYMBOL(__lock_tracker_##op##_lock)
 
