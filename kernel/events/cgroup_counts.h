@@ -160,6 +160,7 @@ int perf_cgroup_rows_create(struct perf_cgroup_table *table, struct cgroup_subsy
 			    struct list_head *spare);
 int perf_cgroup_rows_widen(struct perf_cgroup_table *table, struct list_head *spare);
 void perf_cgroup_rows_fold_oldest(struct perf_cgroup_table *table);
+void perf_cgroup_rows_trim(struct perf_cgroup_table *table);
 void perf_cgroup_rows_destroy(struct perf_cgroup_table *table);
 
 #endif /* _KERNEL_EVENTS_CGROUP_COUNTS_H */

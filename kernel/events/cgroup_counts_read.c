@@ -149,6 +149,7 @@ static void fold_reported(struct perf_cgroup_table *table)
 		perf_cgroup_rows_fold_oldest(table);
 		cond_resched();
 	}
+	perf_cgroup_rows_trim(table);
 }
 
 /* copy_to_user() runs outside the mutex, as a page fault could hold up every cgroup mkdir. */

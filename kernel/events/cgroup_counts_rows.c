@@ -110,18 +110,16 @@ static raw_spinlock_t *switch_lock(struct perf_cgroup_table *table)
 	return table->ctx ? &table->ctx->lock : &not_joined;
 }
 
-static int make_slot(struct perf_cgroup_table *table, unsigned int id)
+/* Make the slots as long as the power of two that has room for @id. None above is in use. */
+static int resize_slots(struct perf_cgroup_table *table, unsigned int id)
 {
 	unsigned int nr = max_t(unsigned int, roundup_pow_of_two(id + 1), MIN_SLOTS);
-	struct cgroup_row **slots;
+	struct cgroup_row **slots = alloc_slots(table, nr);
 
-	if (id < table->nr_slots)
-		return 0;
-	slots = alloc_slots(table, nr);
 	if (!slots)
 		return -ENOMEM;
 	if (table->slots)
-		memcpy(slots, table->slots, table->nr_slots * sizeof(*slots));
+		memcpy(slots, table->slots, min(nr, table->nr_slots) * sizeof(*slots));
 
 	raw_spin_lock_irq(switch_lock(table));
 	swap(table->slots, slots);
@@ -129,6 +127,27 @@ static int make_slot(struct perf_cgroup_table *table, unsigned int id)
 	raw_spin_unlock_irq(switch_lock(table));
 	kvfree(slots);
 	return 0;
+}
+
+static int make_slot(struct perf_cgroup_table *table, unsigned int id)
+{
+	return id < table->nr_slots ? 0 : resize_slots(table, id);
+}
+
+/*
+ * Shorten the slots if no more than their first quarter is in use. A new cgroup gets the lowest
+ * free css->id, so that is the case when a burst of cgroups has gone. If memory runs out, they
+ * stay as they are.
+ */
+void perf_cgroup_rows_trim(struct perf_cgroup_table *table)
+{
+	unsigned int id = table->nr_slots - 1;
+
+	/* The root's slot is never empty. */
+	while (!table->slots[id])
+		id--;
+	if (table->nr_slots > MIN_SLOTS && id < table->nr_slots / 4)
+		resize_slots(table, id);
 }
 
 static void set_slot(struct perf_cgroup_table *table, unsigned int id, struct cgroup_row *row)

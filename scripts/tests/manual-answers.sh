@@ -68,7 +68,7 @@ heap_row()
 		shows 'Samples +Huge +Contiguous +Small +No size +Pid +Command +Mapping' \
 			'^ *[0-9]+ +0.[0-9]% +0.0% +(99|100).[0-9]% .* awk .*\[heap\]$'
 	fi
-	faults=$(awk '/\[heap\]$/ { n += $1 } END { print n }' "$out")
+	faults=$(awk '/^ .*\[heap\]$/ { n += $1 } END { print n }' "$out")
 	[[ ! -e faults ]] || ((faults < $(<faults))) || fail "$faults faults, after $(<faults)."
 	echo "$faults" >faults
 }
@@ -164,9 +164,20 @@ answer()
 		samples data_page_size,data_folio_size
 		only '^ *4K +(8|[0-9]{2,})K *$|^ *4K +[0-9]+M *$'
 		;;
+	'perf report --page-sizes | sed'*)
+		shows 'Faults +Brought in +Base pages +Faults saved' ' 64K folios, anonymous' \
+			'K +[0-9]+  pid .* awk .*\[heap\]$'
+		;;
+	'perf diff'*base-pages.data*) shows '% +[0-9]{4} .* anon +4K' ' [0-9]+ +anon +64K' ;;
 	'perf report --page-sizes')
 		if [[ $shown ]]; then heap_row; else has ' server .*\[stack\]$'; fi
 		;;
+	'perf stat'*--prometheus*) has '^perf_cgroup_losses_total' perf.prom ;;
+	grep*perf.prom)
+		shows '^ *perf_cgroup_events_total.cgroup="/jobs/busy",event="page-faults",.* [1-9]' \
+			'_time_enabled_seconds_total' '_time_running_seconds_total'
+		;;
+	'perf stat'*--cgroup-top*) has '[1-9][0-9.]* msec task-clock +system.slice/cron.service' ;;
 	'perf stat'*jobs/busy*)
 		shows '^ *[1-9][0-9]* +page-faults +jobs/busy' \
 			'^ *0 +page-faults +jobs/idle'

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Makes a name that any user can choose, such as a cgroup's or a thread's, safe to print. */
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <linux/ctype.h>
 #include <linux/types.h>
@@ -57,4 +59,21 @@ char *printable_name(const char *name, bool json, const char *separator)
 		return NULL;
 	}
 	return strbuf_detach(&out, NULL);
+}
+
+/*
+ * printable_name() for a field of CSV. A spreadsheet takes a field for a formula by its first
+ * character, or by the first after any spaces that it trims, so such a character is escaped too.
+ */
+char *printable_field(const char *name, const char *separator)
+{
+	char first = name[strspn(name, " ")], *rest, *field;
+
+	if (!first || !strchr("=+-@", first))
+		return printable_name(name, false, separator);
+	rest = printable_name(name + 1, false, separator);
+	if (!rest || asprintf(&field, "\\%03o%s", *name, rest) < 0)
+		field = NULL;
+	free(rest);
+	return field;
 }

@@ -5,5 +5,6 @@
 #include <stdbool.h>
 
 char *printable_name(const char *name, bool json, const char *separator);
+char *printable_field(const char *name, const char *separator);
 
 #endif /* PERF_UTIL_PRINTABLE_H */

@@ -30,7 +30,9 @@ TESTS := $(basename $(sort $(filter-out $(helpers),$(wildcard *.c))))
 # functions that it can reach. If those refer to a file that is left out, as a table of
 # operations may, the test or a helper defines what stands in for it.
 tested := $(wildcard $(patsubst %,$(util)/lock/%/*.c,query kernel source report) \
-		     $(util)/lock/run/plan.c $(util)/printable.c $(util)/data-folio/*-summary.c)
+		     $(util)/lock/run/plan.c $(util)/printable.c \
+		     $(patsubst %,$(util)/data-folio/folio-%.c,summary print) \
+		     $(patsubst %,$(util)/cgroup-counts/%.c,table prometheus))
 tested := $(filter-out $(shell grep -l 'skel\.h"' /dev/null $(tested)),$(tested))
 tested += $(util)/lock/source/hooks-attach.c # on fake-bpf.c, and the skeleton in fake/
 library := $(patsubst %,$(util)/%.c,hashmap intlist levenshtein rblist strbuf strlist) \

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The table of perf report --page-sizes: its rows, their sums, their order and their text. */
+#include "../../../../include/uapi/linux/perf_data_folio.h"
 #include "util/data-folio/folio-summary.h"
 
 #include "unit.h"
@@ -29,27 +30,32 @@ static struct folio_summary summary;
 } while (0)
 
 /* The result lasts until the next call. */
-static const char *print(void)
+static const char *print_as(const char *separator, float min_percent)
 {
 	static char text[1 << 16];
 	FILE *out = fmemopen(text, sizeof(text), "w");
 
 	*text = '\0';
-	if (folio_summary__print(&summary, out))
+	if (folio_summary__print(&summary, &(struct folio_format){ out, separator, min_percent }))
 		fputs("(failed)", out);
 	fclose(out);
 	return text;
 }
 
+static const char *print(void)
+{
+	return print_as(NULL, 0);
+}
+
 TEST(each_sample_counts_under_its_backing)
 {
-	ADD(3, .page_size = 2 * MB, .folio_size = 2 * MB);
+	ADD(3, .page_size = 2 * MB, .folio = 2 * MB);
 	ADD(1, .page_size = 2 * MB);
-	ADD(3, .page_size = 4 * KB, .folio_size = 64 * KB);
-	ADD(3, .page_size = 4 * KB, .folio_size = 2 * MB);
-	ADD(8, .page_size = 4 * KB, .folio_size = 4 * KB);
+	ADD(3, .page_size = 4 * KB, .folio = 64 * KB);
+	ADD(3, .page_size = 4 * KB, .folio = 2 * MB);
+	ADD(8, .page_size = 4 * KB, .folio = 4 * KB);
 	ADD(1, .page_size = 4 * KB);
-	ADD(1, .folio_size = 4 * KB);
+	ADD(1, .folio = 4 * KB);
 	EXPECT_STREQ(HEADER("loads")
 		     "       20      20.0%      30.0%      40.0%      10.0%" CAT_HEAP,
 		     print());
@@ -124,6 +130,93 @@ TEST(printing_empties_the_table_and_an_empty_one_says_so)
 	print();
 	EXPECT_STREQ("", print());
 	EXPECT_STREQ("No sample has a folio size.\n", unit__messages());
+}
+
+#define FAULT(count, size, type, ...) \
+	ADD(count, .faults = 1, .page_size = 4 * KB, .folio = (size) | PERF_FOLIO_##type, \
+	    __VA_ARGS__)
+
+TEST(faults_are_weighed_by_what_they_bring_in)
+{
+	FAULT(1, 1024 * MB, HUGETLB, .mapping = "/big");
+	FAULT(3, 64 * KB, ANON);
+	FAULT(4, 4 * KB, ANON);
+	FAULT(2, 2 * MB, FILE, .mapping = "/file");
+	FAULT(1, 2 * MB, ZERO);
+	FAULT(1, 0, UNKNOWN);
+	EXPECT_STREQ("#  Faults   Brought in   Base pages  Faults saved  In\n"
+		     "#       1     1048576K           4K        262143  1G folios, anonymous or hugetlb\n"
+		     "#       3         192K          12K            45  64K folios, anonymous or hugetlb\n"
+		     "#       4          16K          16K             0  4K folios, anonymous or hugetlb\n"
+		     "#       3            -            -             -  2M folios, of other types\n"
+		     "#       1            -            -             -  no folio\n"
+		     "#      12     1048784K          32K        262188  total\n"
+		     "#       9         208K          28K            45  pid      1  cat              1000-2000 [heap]\n"
+		     "#       1     1048576K           4K        262143  pid      1  cat              1000-2000 /big\n",
+		     strstr(print(), "#  Faults") ?: "");
+}
+
+TEST(a_sample_stands_for_its_period)
+{
+	const char *text;
+
+	FAULT(2, 64 * KB, ANON, .faults = 10);
+	text = print();
+	EXPECT_CONTAINS(text, "estimates");
+	EXPECT_CONTAINS(text, "#      20        1280K          80K           300  total\n");
+	FAULT(2, 64 * KB, ANON);
+	EXPECT_EQ(NULL, strstr(print(), "estimates"));
+}
+
+TEST(a_second_fault_in_a_large_folio_is_pointed_out)
+{
+	FAULT(1, 64 * KB, ANON, .addr = 0x10000);
+	FAULT(1, 64 * KB, ANON, .addr = 0x20000);
+	FAULT(1, 2 * MB, ANON, .addr = 0x20000);
+	FAULT(5, 4 * KB, ANON, .addr = 0x1000);
+	FAULT(2, 64 * KB, ANON, .addr = 0x1ffff);
+	EXPECT_CONTAINS(print(), "# 2 faults came back");
+}
+
+TEST(a_damaged_size_is_none)
+{
+	FAULT(1, 12 * KB, ANON);
+	FAULT(1, 1ULL << 31, ANON);
+	FAULT(1, 1ULL << 63, ANON);
+	EXPECT_CONTAINS(print(), "#       3            -            -             -  no folio\n");
+}
+
+TEST(the_limit_hides_rows_and_leaves_the_totals)
+{
+	const char *text;
+
+	FAULT(7, 4 * KB, ANON);
+	FAULT(2, 4 * KB, ANON, .mapping = "/at-the-limit");
+	FAULT(1, 64 * KB, ANON, .mapping = "/below");
+	text = print_as(NULL, 20);
+	EXPECT_CONTAINS(text, "/at-the-limit\n# 1 more, each with less than 20% of the samples\n");
+	EXPECT_CONTAINS(text, "#      10         100K          40K            15  total\n");
+	EXPECT_EQ(NULL, strstr(text, "/below"));
+}
+
+TEST(csv_has_one_header_and_every_column)
+{
+	FAULT(3, 64 * KB, ANON, .comm = "=a;b");
+	FAULT(1, 4 * KB, ANON, .comm = "=a;b");
+	FAULT(1, 4 * KB, FILE, .mapping = "-\n");
+	ADD(1, .event = 1, .event_name = "stores", .mapping = "[unknown]", .start = 0, .end = 0);
+	EXPECT_STREQ("event;samples;huge;contiguous;small;no_size;pid;comm;start;end;mapping;"
+		     "faults;brought_in_bytes;base_page_bytes;faults_saved;repeats;faults_by_folio_size\n"
+		     "loads;4;0;3;1;0;1;\\075a\\073b;0x1000;0x2000;[heap];4;200704;16384;45;2;4096=1 65536=3\n"
+		     "loads;1;0;0;1;0;1;cat;0x1000;0x2000;\\055\\012;1;;;;;4096=1\n"
+		     "stores;1;0;0;0;1;1;cat;;;[unknown];;;;;;\n",
+		     print_as(";", 0));
+}
+
+TEST(names_cannot_steer_a_terminal)
+{
+	FAULT(1, 64 * KB, ANON, .comm = "\033[2J", .mapping = "/\033[2J", .event_name = "\033");
+	EXPECT_EQ(NULL, strchr(print(), '\033'));
 }
 
 #define NR_PIDS		10

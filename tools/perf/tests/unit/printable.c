@@ -33,6 +33,22 @@ TEST(escapes)
 	}
 }
 
+TEST(no_field_is_a_formula)
+{
+	static const char * const rows[][2] = {
+		{ "=1+1", "\\0751+1" }, { "+1", "\\0531" }, { "-.slice", "\\055.slice" },
+		{ "@a;=b", "\\100a\\073=b" }, { "  =1", "\\040 =1" }, { "\t=1", "\\011=1" },
+		{ "a=b", "a=b" }, { " a", " a" }, { "", "" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		char *safe = printable_field(rows[i][0], ";");
+
+		EXPECT_STREQ(rows[i][1], safe);
+		free(safe);
+	}
+}
+
 /* The C library is the judge of what is UTF-8, except that it knows no end of Unicode. */
 TEST(only_valid_utf8_is_left_alone)
 {

@@ -4,7 +4,8 @@
  *
  *   folio-record.c   --data-folio-size
  *   folio-sort.c     names, and the sort keys
- *   folio-summary.c  the table of perf report --page-sizes
+ *   folio-summary.c  adds up the table of perf report --page-sizes
+ *   folio-print.c    prints it
  *   folio-report.c   gives that table its samples
  */
 #ifndef PERF_UTIL_DATA_FOLIO_H

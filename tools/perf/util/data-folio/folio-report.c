@@ -10,6 +10,13 @@
 
 #include "data-folio.h"
 
+/* page-faults is not one of these. It fires before the folio that the fault brings in is there. */
+static bool counts_finished_faults(struct evsel *evsel)
+{
+	return evsel__match(evsel, SOFTWARE, SW_PAGE_FAULTS_MIN) ||
+	       evsel__match(evsel, SOFTWARE, SW_PAGE_FAULTS_MAJ);
+}
+
 /* Add @sample to @summary, if @evsel samples folios. */
 int data_folio__summarise(struct folio_summary *summary, struct evsel *evsel, struct thread *thread,
 			  struct perf_sample *sample)
@@ -21,8 +28,10 @@ int data_folio__summarise(struct folio_summary *summary, struct evsel *evsel, st
 		.tid = thread__tid(thread),
 		.comm = thread__comm_str(thread),
 		.mapping = "[unknown]",
+		.addr = sample->addr,
 		.page_size = sample->data_page_size,
-		.folio_size = PERF_FOLIO_SIZE(sample->data_folio),
+		.folio = sample->data_folio,
+		.faults = counts_finished_faults(evsel) ? sample->period : 0,
 	};
 	struct addr_location al;
 	int err;

@@ -1,53 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0
 /* perf report --page-sizes: for each mapping, how the sampled memory is backed. */
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <linux/kernel.h>
+#include <linux/log2.h>
 
 #include "util/debug.h"
+#include "util/intlist.h"
 
-#include "folio-summary.h"
-
-enum backing { MAPPED_HUGE, CONTIGUOUS, SMALL, NO_SIZE, NR_BACKINGS };
-
-/* Only x86 samples folios. */
-#define BASE_PAGE	4096
-
-/* A row: one mapping of one process, under one event. A mapping that grows keeps its row. */
-struct mapping {
-	struct rb_node node;
-	int event;
-	const char *event_name;
-	pid_t pid;
-	u64 start;
-	u64 end;
-	char *name;
-	char comm[16];
-	u64 samples;
-	u64 backed[NR_BACKINGS];
-};
+#include "../../../../include/uapi/linux/perf_data_folio.h"
+#include "folio-rows.h"
 
 #define COMPARE(a, b)	(((a) > (b)) - ((a) < (b)))
 
 /* Ranges that overlap are one mapping. */
-static int by_identity(const struct mapping *a, const struct mapping *b)
+static int by_identity(const struct folio_row *a, const struct folio_row *b)
 {
 	return COMPARE(a->event, b->event) ?: COMPARE(a->pid, b->pid) ?:
 	       strcmp(a->name, b->name) ?: (a->start >= b->end) - (b->start >= a->end);
 }
 
-static struct mapping *find_or_add(struct folio_summary *summary, const struct mapping *key)
+static struct folio_row *find_or_add(struct folio_summary *summary, const struct folio_row *key)
 {
 	struct rb_node **link = &summary->mappings.rb_node, *parent = NULL;
-	struct mapping *mapping;
+	struct folio_row *mapping;
 
 	while (*link) {
 		int order;
 
 		parent = *link;
-		mapping = rb_entry(parent, struct mapping, node);
+		mapping = rb_entry(parent, struct folio_row, node);
 		order = by_identity(key, mapping);
 		if (!order)
 			return mapping;
@@ -74,9 +57,39 @@ static enum backing backing_of(u64 page, u64 folio)
 	return folio > page ? CONTIGUOUS : SMALL;
 }
 
+static int note_large_folio(struct folio_row *row, const struct folio_sample *sample, int order)
+{
+	unsigned long key = (sample->addr & -(BASE_PAGE << order)) + order;
+
+	row->folios = row->folios ?: intlist__new(NULL);
+	if (!row->folios)
+		return -ENOMEM;
+	if (!intlist__has_entry(row->folios, key))
+		return intlist__add(row->folios, key);
+	row->faults.repeats += sample->faults;
+	return 0;
+}
+
+static int add_faults(struct folio_row *row, const struct folio_sample *sample)
+{
+	u64 pages = PERF_FOLIO_SIZE(sample->folio) / BASE_PAGE;
+	u64 type = PERF_FOLIO_TYPE(sample->folio);
+
+	if (pages >> NR_ORDERS || !is_power_of_2(pages)) {
+		row->faults.no_size += sample->faults;
+	} else if (type != PERF_FOLIO_ANON && type != PERF_FOLIO_HUGETLB) {
+		row->faults.other[ilog2(pages)] += sample->faults;
+	} else {
+		row->faults.whole[ilog2(pages)] += sample->faults;
+		if (pages > 1)
+			return note_large_folio(row, sample, ilog2(pages));
+	}
+	return 0;
+}
+
 int folio_summary__add(struct folio_summary *summary, const struct folio_sample *sample)
 {
-	struct mapping *mapping = find_or_add(summary, &(struct mapping){
+	struct folio_row *mapping = find_or_add(summary, &(struct folio_row){
 		.event = sample->event,
 		.event_name = sample->event_name,
 		.pid = sample->pid,
@@ -92,55 +105,53 @@ int folio_summary__add(struct folio_summary *summary, const struct folio_sample 
 	if (sample->tid == sample->pid || !mapping->comm[0])
 		scnprintf(mapping->comm, sizeof(mapping->comm), "%s", sample->comm);
 	mapping->samples++;
-	mapping->backed[backing_of(sample->page_size, sample->folio_size)]++;
-	return 0;
+	mapping->backed[backing_of(sample->page_size, PERF_FOLIO_SIZE(sample->folio))]++;
+	return sample->faults ? add_faults(mapping, sample) : 0;
 }
 
 static int by_samples(const void *left, const void *right)
 {
-	const struct mapping *a = *(struct mapping * const *)left;
-	const struct mapping *b = *(struct mapping * const *)right;
+	const struct folio_row *a = *(struct folio_row * const *)left;
+	const struct folio_row *b = *(struct folio_row * const *)right;
 
 	return COMPARE(a->event, b->event) ?:
 	       COMPARE(b->samples, a->samples) ?: by_identity(a, b);
 }
 
-static void print_mapping(FILE *out, const struct mapping *mapping)
-{
-	fprintf(out, "%9" PRIu64, mapping->samples);
-	for (int i = 0; i < NR_BACKINGS; i++)
-		fprintf(out, " %9.1f%%", 100.0 * mapping->backed[i] / mapping->samples);
-	fprintf(out, " %7d  %-15s  ", mapping->pid, mapping->comm);
-	if (mapping->end)
-		fprintf(out, "%" PRIx64 "-%" PRIx64 " ", mapping->start, mapping->end);
-	fprintf(out, "%s\n", mapping->name);
-}
-
 /* Print a table for each event, and forget the samples. */
-int folio_summary__print(struct folio_summary *summary, FILE *out)
+int folio_summary__print(struct folio_summary *summary, const struct folio_format *format)
 {
-	struct mapping **sorted = calloc(summary->nr_mappings + 1, sizeof(*sorted));
+	struct folio_row **sorted = calloc(summary->nr_mappings + 1, sizeof(*sorted));
 	size_t nr = 0;
+	int err = 0;
 
 	if (!sorted)
 		return -ENOMEM;
 	for (struct rb_node *node = rb_first(&summary->mappings); node; node = rb_next(node))
-		sorted[nr++] = rb_entry(node, struct mapping, node);
+		sorted[nr++] = rb_entry(node, struct folio_row, node);
 	qsort(sorted, nr, sizeof(*sorted), by_samples);
 	if (!nr)
 		pr_warning("No sample has a folio size.\n");
+	else if (format->separator)
+		folio_rows__print_csv_header(format);
 
-	for (size_t i = 0; i < nr; i++) {
-		if (!i || sorted[i]->event != sorted[i - 1]->event)
-			fprintf(out, "%s# Event '%s'\n# %7s %10s %10s %10s %10s %7s  %-15s  %s\n",
-				i ? "\n" : "", sorted[i]->event_name, "Samples", "Huge",
-				"Contiguous", "Small", "No size", "Pid", "Command", "Mapping");
-		print_mapping(out, sorted[i]);
+	for (size_t first = 0, end = 0; !err && first < nr; first = end) {
+		while (end < nr && sorted[end]->event == sorted[first]->event)
+			end++;
+		if (first && !format->separator)
+			fputc('\n', format->out);
+		err = folio_rows__print(sorted + first, end - first, format);
 	}
 
-	while (nr--)
+	while (nr--) {
+		intlist__delete(sorted[nr]->folios);
 		free(sorted[nr]);
+	}
 	free(sorted);
 	*summary = (struct folio_summary){};
-	return 0;
+	if (!err && (fflush(format->out) || ferror(format->out))) {
+		pr_err("Cannot write the table: %m\n");
+		err = -EIO;
+	}
+	return err;
 }

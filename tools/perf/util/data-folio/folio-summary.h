@@ -24,8 +24,10 @@ struct folio_summary {
  * @mapping: the name of what its data address is in
  * @start: of that mapping, or 0
  * @end: of that mapping, or 0
+ * @addr: its data address
  * @page_size: that the MMU maps there, or 0
- * @folio_size: of the folio there, or 0
+ * @folio: the value of PERF_SAMPLE_DATA_FOLIO
+ * @faults: how many page faults it stands for, or 0 if its event does not count finished faults
  */
 struct folio_sample {
 	int event;
@@ -36,11 +38,25 @@ struct folio_sample {
 	const char *mapping;
 	u64 start;
 	u64 end;
+	u64 addr;
 	u64 page_size;
-	u64 folio_size;
+	u64 folio;
+	u64 faults;
+};
+
+/**
+ * struct folio_format - how the table is printed
+ * @out: where to
+ * @separator: of CSV, or NULL for text
+ * @min_percent: leave out the mappings that have less than this of their event's samples
+ */
+struct folio_format {
+	FILE *out;
+	const char *separator;
+	float min_percent;
 };
 
 int folio_summary__add(struct folio_summary *summary, const struct folio_sample *sample);
-int folio_summary__print(struct folio_summary *summary, FILE *out);
+int folio_summary__print(struct folio_summary *summary, const struct folio_format *format);
 
 #endif /* PERF_UTIL_FOLIO_SUMMARY_H */

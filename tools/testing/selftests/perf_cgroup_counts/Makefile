@@ -4,8 +4,8 @@ CFLAGS += -O2 -Wall $(KHDR_INCLUDES) -idirafter $(top_srcdir)/include/uapi
 LDLIBS += -lpthread
 
 TEST_GEN_PROGS := counts stress
-TEST_GEN_FILES := example
-TEST_PROGS := stat.sh
+TEST_GEN_FILES := example tenant
+TEST_PROGS := fleet.sh stat.sh
 TEST_INCLUDES := ../kselftest/perf_helpers.sh
 TEST_GEN_MODS_DIR := test_modules
 LOCAL_HDRS := counts.h

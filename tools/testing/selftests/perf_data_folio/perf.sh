@@ -61,6 +61,96 @@ summary()
 		has out "^ +8 +12.5% +37.5% +50.0% +0.0% +[0-9]+ +mixed +$range //anon$"
 }
 
+# allocated KB: how many folios of that size the kernel has allocated in anonymous faults.
+allocated()
+{
+	cat "/sys/kernel/mm/transparent_hugepage/hugepages-$1kB/stats/anon_fault_alloc"
+}
+
+# Only the program's mapping asks for large folios, so the kernel's counters are its own.
+gains()
+{
+	local huge middle
+
+	huge=$(allocated 2048) middle=$(allocated 64)
+	run && perf report -i perf.data --page-sizes >out || return
+	huge=$(($(allocated 2048) - huge)) middle=$(($(allocated 64) - middle))
+	((huge == 1 && middle == 3)) || fail "the kernel counts $huge and $middle" || return
+	has out "^# +$huge +2048K +4K +511 +2M folios, anon" &&
+		has out "^# +$middle +192K +12K +45 +64K folios, anon" &&
+		has out "^# +8 +2256K +32K +556 +pid +[0-9]+ +mixed +$range //anon$" &&
+		has out '^# +[0-9]+ +- +- +- +4K folios, of other types$' &&
+		! grep -E 'estimates|came back' out
+}
+
+# csv_row OPTION...: the program's mapping, without its pid and range.
+csv_row()
+{
+	perf report -i perf.data --page-sizes -t ';' "$@" | grep -F ";0x${range%-*};" |
+		cut -d';' -f2-6,8,11-
+}
+
+csv()
+{
+	local got
+
+	got=$(csv_row)
+	[[ $got == '8;1;3;4;0;mixed;//anon;8;2310144;32768;556;0;4096=4 65536=3 2097152=1' ]] ||
+		fail "got '$got'"
+}
+
+percent_limit()
+{
+	perf report -i perf.data --page-sizes >all &&
+		perf report -i perf.data --page-sizes --percent-limit 7.5 >out &&
+		diff <(grep -v '^#' out) \
+			<(awk 'NR == FNR { n += $1; next } !/^#/ && $1 >= n * 0.075' all all) &&
+		has out '^# [0-9]+ more, each with less than 7.5%' && has out '^ ' &&
+		diff <(grep total all) <(grep total out)
+}
+
+# The program runs twice. The first run's faults in its mapping end with those of base pages.
+chosen_samples()
+{
+	local pid times
+
+	"${record[@]}" "${faults[@]}" -T -- sh -c "$mixed; $mixed 64; true" 2>record.err || return
+	range=$(sed -n '1s/^mapping //p' record.err)
+	perf report -i perf.data --page-sizes --comms sh >out && has out ' sh ' &&
+		! grep mixed out || return
+	read -r pid times < <(perf script -i perf.data -F pid,time,data_folio_size --ns |
+		awk '$3 == "2M" { pid = $1 } $1 == pid && $3 == "64K" { print pid, $2 }' | tr -d : |
+		sed -n '2p')
+	perf report -i perf.data --page-sizes --pid "$pid" >out &&
+		[[ $(awk '!/^#/ { print $6 }' out | uniq) == "$pid" ]] &&
+		has out '^# +3 +192K .* 64K folios, anon' &&
+		[[ $(csv_row --time "$times,") == *';4096=4 65536=2' ]]
+}
+
+sampled_faults()
+{
+	"${record[@]}" -e minor-faults:u -c 2 --data-folio-size -- "$mixed" 64 2>/dev/null &&
+		perf report -i perf.data --page-sizes >out && has out 'estimates' &&
+		has out '^# +6[2-6] +[0-9]+K .* 64K folios, anon'
+}
+
+# The manual's way to the true cost. The program uses 2 of the 16 pages in each folio.
+true_cost()
+{
+	local size
+
+	for size in 4 64; do
+		"${record[@]}" "${faults[@]}" -o $size.data -- "$mixed" $size 2>/dev/null || return
+	done
+	perf report -i 64.data --page-sizes >out &&
+		has out '^# +64 +4096K +256K +960 +64K folios' &&
+		perf diff -p -s data_folio_type,data_folio_size 4.data 64.data >out &&
+		has out ' 64 +anon +64K *$' &&
+		awk '$NF == "4K" && $(NF - 1) == "anon" { saved = $2 - $(NF - 2) }
+		     END { exit saved < 128 - 4 || saved > 128 + 4 }' out ||
+		fail "perf diff:" out
+}
+
 dumps()
 {
 	perf report -i perf.data -D >out && (($(grep -c 'data folio: 64K anon' out) == 3)) &&
@@ -155,7 +245,7 @@ heap()
 		awk '{ n[$1]++ }' lines 2>/dev/null
 	perf report -i perf.data --page-sizes >out
 	grep -E '^#  *Samples|\[heap\]$' out >&2
-	grep '\[heap\]$' out | tr -d % | awk '{ print $1, int($2 + $3) } END { exit NR != 1 }'
+	grep '^ .*\[heap\]$' out | tr -d % | awk '{ print $1, int($2 + $3) } END { exit NR != 1 }'
 }
 
 # The case in Documentation/holdfast/page-sizes.rst. Each step must save faults.
@@ -180,6 +270,9 @@ check "perf mem report --sort" sorted perf mem report \
 	-s data_page_size,data_folio_size,data_folio_type
 check "perf mem report --data-folio-size" sorted perf mem report --data-folio-size -s data_page_size
 check "perf report --page-sizes" summary perf.data
+check "what faults brought in, against the kernel's counters" gains
+check "the same as CSV" csv
+check "--percent-limit" percent_limit
 check "the dumps" dumps
 check "pipe mode" piped
 check "perf inject" injected
@@ -192,6 +285,9 @@ check "d_foliosz and d_pgsz" filtered 'd_foliosz == 4096 || d_pgsz > 4096' \
 check "d_foliosz and a lock that is held" filtered 'd_foliosz == 65536 && lock_held(rwsem)' \
 	'3 4K 64K anon'
 check "d_foliosz and a lock that is not" filtered 'd_foliosz == 65536 && lock_held(uts_sem)' ''
+check "--comms, --pid and --time" chosen_samples
+check "faults that are sampled give estimates" sampled_faults
+check "perf diff gives the true cost" true_cost
 check "data without the field is refused" without_the_field
 check "page-faults gets advice" advice
 check "perf mem record" mem_record

@@ -44,10 +44,7 @@ static void put_text(struct csv *csv, const char *column, const char *text)
 	text = csv->header ? column : text ?: "";
 	if (csv->nr_fields++)
 		fputs(separator, out);
-	/* A spreadsheet would take a name that starts like this for a formula. */
-	if (*text && strchr("=+-@", *text))
-		fprintf(out, "\\%03o", *text++);
-	safe = printable_name(text, false, clashes(text, separator) ? separator : "");
+	safe = printable_field(text, clashes(text, separator) ? separator : "");
 	if (safe)
 		fputs(safe, out);
 	else

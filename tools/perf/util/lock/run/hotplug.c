@@ -10,22 +10,19 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <internal/xyarray.h>
 #include <linux/kernel.h>
-#include <linux/netlink.h>
 #include <linux/zalloc.h>
 #include <perf/cpumap.h>
 #include <perf/event.h>
 #include <perf/threadmap.h>
 #include <sys/ioctl.h>
-#include <sys/socket.h>
-#include <uapi/linux/filter.h>
 
 #include "perf-sys.h"
 #include "util/cgroup.h"
+#include "util/cpu-online.h"
 #include "util/debug.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
@@ -34,10 +31,6 @@
 
 #include "program.h"
 #include "run.h"
-
-/* The multicast group on which the kernel itself sends uevents. */
-#define KERNEL_UEVENTS	1
-#define UEVENT_ROOM	(16 << 20)
 
 /* The id of an event that was opened anew, and the id that perf.data knows it by. */
 struct id_alias {
@@ -195,34 +188,6 @@ static void free_hotplug(struct record_editor *editor)
 	free(hotplug);
 }
 
-/* A socket for the uevents that start with "onli", so that a flood of others drowns none. */
-static int listen_for_online(void)
-{
-	struct sock_filter code[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 'o' << 24 | 'n' << 16 | 'l' << 8 | 'i', 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, ~0U),
-		BPF_STMT(BPF_RET | BPF_K, 0),
-	};
-	struct sock_fprog filter = { .len = ARRAY_SIZE(code), .filter = code };
-	struct sockaddr_nl from = { .nl_family = AF_NETLINK, .nl_groups = KERNEL_UEVENTS };
-	int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK,
-			NETLINK_KOBJECT_UEVENT);
-	int on = 1, room = UEVENT_ROOM;
-
-	if (fd < 0)
-		return -1;
-	/* This takes CAP_NET_ADMIN. The default has room for about a hundred CPUs at once. */
-	setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &room, sizeof(room));
-	/* POLLERR, which an overflow would give, ends perf record. */
-	if (!setsockopt(fd, SOL_NETLINK, NETLINK_NO_ENOBUFS, &on, sizeof(on)) &&
-	    !setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter)) &&
-	    !bind(fd, (struct sockaddr *)&from, sizeof(from)))
-		return fd;
-	close(fd);
-	return -1;
-}
-
 /* Call this once the run of @evlist has started, and before the events are opened. */
 int lock_hotplug__watch(struct evlist *evlist)
 {
@@ -231,7 +196,7 @@ int lock_hotplug__watch(struct evlist *evlist)
 
 	if (!evlist->lock_run->query.nr_terms)
 		return 0;
-	fd = listen_for_online();
+	fd = cpu_online__listen();
 	if (fd < 0) {
 		pr_warning("Cannot listen for uevents: %m. A CPU that goes offline is lost for good.\n");
 		return 0;
@@ -256,15 +221,8 @@ int lock_hotplug__watch(struct evlist *evlist)
 /* Resume recording on the CPUs that have come online since the last call. */
 void lock_hotplug__process(struct lock_hotplug *hotplug)
 {
-	char text[128];
-	ssize_t len;
-	int cpu, end;
+	int cpu;
 
-	/* A uevent starts with the string ACTION@PATH. The rest is cut off. */
-	while ((len = recv(hotplug->uevents, text, sizeof(text) - 1, 0)) > 0) {
-		text[len] = '\0';
-		if (sscanf(text, "online@/devices/system/cpu/cpu%d%n", &cpu, &end) == 1 &&
-		    !text[end])
-			rejoin(hotplug, (struct perf_cpu){ .cpu = cpu });
-	}
+	while ((cpu = cpu_online__next(hotplug->uevents)) >= 0)
+		rejoin(hotplug, (struct perf_cpu){ .cpu = cpu });
 }
