@@ -17,11 +17,12 @@ deep=("b/x$(printf '/1%.0s' {1..18})" "b/y$(printf '/1%.0s' {1..18})")
 # Print the label, the instructions per switch, and perf's descriptors and KiB.
 measure()
 {
-	# The least of three, as a task that lingers on the runqueue makes a whole run dearer.
-	local job="for _ in 1 2 3; do $bench switch $mount/$2 $mount/$3; done | sort -n | head -n 1"
+	local job="$bench switch $mount/$2 $mount/$3"
 
+	# perf_sched_events stays on for a second after the last run's cgroup events are closed.
+	sleep 3
 	if (($# == 3)); then
-		echo "$1;$(sh -c "$job")"
+		echo "$1;$($job)"
 	else
 		job+="; ls /proc/\$PPID/fd | wc -l; awk '/VmRSS/ { print \$2 }' /proc/\$PPID/status"
 		echo "$1;$(perf stat -a -e $events -o /tmp/stat "${@:4}" -- sh -c "$job" | paste -sd';')"
