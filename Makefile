@@ -17,14 +17,15 @@ help:
 	@echo 'make uninstall [PREFIX=p]           remove that'
 	@echo 'make deb                            the same as build/perf-holdfast_*.deb'
 	@echo 'make kernel-deb CONFIG=file         build/linux-image-*.deb, from your own config'
-	@echo 'make kernel FLAVOUR=f               build/f/bzImage: rt, rt-debug, plain, debug, 6.1-rt'
+	@echo 'make kernel FLAVOUR=f               build/f/bzImage: rt, rt-debug, plain, debug, kcsan, 6.1-rt'
 	@echo 'make check                          lint and unit tests, with no guest and no kernel build'
 	@echo 'make test [ONLY=pattern]            make check, then build, and test in guests'
-	@echo 'make test-all                       the same on more kernels, and the stress runs'
+	@echo 'make test-all                       the same on more kernels and arm64, and the stress runs; resumes'
 	@echo 'make bench                          measure the published figures'
 	@echo 'make tree [BASE=6.1]                build/linux-BASE, with one commit per patch'
 	@echo 'make refresh [PATCH=p]              write edits in the work trees back (PATCH is of BASE)'
 	@echo 'make series [BASE=6.1] [FEATURE=f]  patches for git am, in build/series/'
+	@echo 'ARCH=arm64 builds for that, in build/arm64/: perf, deb, kernel, demo, test, test-all.'
 	@echo 'LINUX=PATH takes Linux from a tree or a tarball instead of from apt.'
 
 tree:
@@ -67,13 +68,13 @@ demo:
 	@scripts/vm --kernel $(KERNEL) -- scripts/demo
 
 check:
-	@scripts/check
+	@ARCH= scripts/check
 
 test:
 	@scripts/test
 
 test-all:
-	@scripts/test --all
+	@scripts/test-all
 
 bench:
 	@scripts/bench

@@ -5,15 +5,16 @@
 set -euo pipefail
 
 top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
-build=$top/build
+# The work trees, which all architectures share. $build, below, has what is built from them.
+trees=$top/build
 cache=${HOLDFAST_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/holdfast}
 jobs=${JOBS:-$(nproc)}
 
 bases="6.12 6.1"
-flavours="rt rt-debug plain debug 6.1-rt"
+flavours="rt rt-debug plain debug kcsan plain-64k 6.1-rt"
 # Debian's images: its 6.12, or another series, such as stock-7.3-rt.
-stock_names='stock[-SERIES|-newest][-rt]'
-stock_pattern='^stock(-([0-9]+\.[0-9]+|newest))?(-rt)?$'
+stock_names='stock[-SERIES|-newest][-rt|-16k]'
+stock_pattern='^stock(-([0-9]+\.[0-9]+|newest))?(-rt|-16k)?$'
 
 # The installed perf's own directory, below PREFIX.
 perf_home=lib/perf-holdfast
@@ -48,6 +49,15 @@ base_of()
 	6.1-*) echo 6.1 ;;
 	*) echo 6.12 ;;
 	esac
+}
+
+# config_fragment NAME [ARCHITECTURE]: print scripts/config/NAME.config, and what that adds to it.
+config_fragment()
+{
+	local more=$top/scripts/config/${2:-$arch}/$1.config
+
+	cat "$top/scripts/config/$1.config"
+	[[ ! -f $more ]] || cat "$more"
 }
 
 # lost_options WANTED CONFIG
@@ -88,11 +98,11 @@ logged()
 # Set $cc to the compiler, behind a cache that checkouts in other places share.
 use_ccache()
 {
-	cc=gcc
+	cc=${cross}gcc
 	command -v ccache >/dev/null || return 0
 	export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$top CCACHE_NOHASHDIR=1
 	export CCACHE_MAXSIZE=8G CCACHE_DEPEND=1
-	cc="ccache gcc"
+	cc="ccache $cc"
 }
 
 # Print the name of a clang that can build the BPF programs.
@@ -109,6 +119,38 @@ find_clang()
 	done
 	return 1
 }
+
+# kernel_arch NAME: the kernel's name for the architecture that uname or Debian calls NAME.
+kernel_arch()
+{
+	case $1 in
+	aarch64) echo arm64 ;;
+	x86 | amd64) echo x86_64 ;;
+	*) echo "$1" ;;
+	esac
+}
+
+# For another architecture than this machine's, $cross is the prefix of its compiler, and $root
+# has Debian's programs and libraries for it. Otherwise both are empty.
+host_arch=$(kernel_arch "$(uname -m)")
+arch=$(kernel_arch "${ARCH:-$host_arch}")
+build=$trees cross='' root='' triplet=$(uname -m)-linux-gnu
+[[ $arch == "$host_arch" || $arch == arm64 ]] ||
+	die "ARCH=$ARCH is neither arm64 nor this machine's architecture, $host_arch."
+# Of the others, only perf can be built, and nothing need be known for that.
+# shellcheck source=arch/x86_64.sh
+[[ ! -f $top/scripts/arch/$arch.sh ]] || . "$top/scripts/arch/$arch.sh"
+image_name=${image_path:+${image_path##*/}}
+if [[ ${ARCH:-} && $arch == arm64 ]]; then
+	export ARCH=$arch
+	build=$trees/$arch
+else
+	unset ARCH
+fi
+if [[ $arch != "$host_arch" ]]; then
+	cross=$triplet- root=$build/root
+	export CROSS_COMPILE=$cross
+fi
 
 [[ $top != *[[:space:]:,]* ]] ||
 	die "Linux cannot be built under '$top', which has a space, colon or comma in it." \

@@ -21,12 +21,12 @@ open_series()
 {
 	is_one_of "$1" "$bases" || die "no base '$1'. The bases are: $bases."
 	base=$1
-	tree=$build/linux-$base
+	tree=$trees/linux-$base
 	patches=$top/patches/$base
-	mkdir -p "$build"
-	exec 9>"$build/.linux-$base.lock"
+	mkdir -p "$trees"
+	exec 9>"$trees/.linux-$base.lock"
 	flock 9
-	scratch=$(mktemp -d "$build/.series.XXXXXX")
+	scratch=$(mktemp -d "$trees/.series.XXXXXX")
 	trap 'rm -rf "$scratch"' EXIT
 
 	export GIT_AUTHOR_NAME=Holdfast GIT_AUTHOR_EMAIL=holdfast@invalid
