@@ -33,10 +33,11 @@ DECLARE_STATIC_KEY_FALSE(lock_tracker_releases);
 
 #endif /* CONFIG_LOCK_TRACKER */
 
-#if defined(CONFIG_LOCK_TRACKER) && defined(CONFIG_X86_64) && \
-	__has_attribute(__no_caller_saved_registers__)
+#if defined(CONFIG_LOCK_TRACKER) && defined(CONFIG_X86_64)
 #include <asm/lock_tracker.h>
-#else
+#endif
+
+#ifndef __lock_tracker_abi
 #define __lock_tracker_abi
 #define arch_lock_tracker_call(name, lock, hold) \
 	static_call(name)(LOCK_TRACKER_ENTRY(lock, hold))

@@ -35,6 +35,20 @@ static __always_inline void charge_column(struct perf_cgroup_table *table, u64 *
 	table->charged[column] = now;
 }
 
+/*
+ * The same for @event's count, which can seem to go back: arm64 reads a chained counter in two
+ * halves, and a carry between them makes it 2^32 too low until the next reading. That would be
+ * taken from one cgroup and given to the next. So leave what was gained to the next charge.
+ */
+static __always_inline void charge_count(struct perf_cgroup_table *table, u64 *live, size_t column,
+					 struct perf_event *event)
+{
+	u64 now = local64_read(&event->count);
+
+	if (likely((s64)(now - table->charged[column]) >= 0))
+		charge_column(table, live, column, now);
+}
+
 /* Update the counts of an active group. Some PMUs read one best in a transaction. */
 static noinline void read_group(struct perf_cgroup_table *table, struct pmu *pmu)
 {
@@ -70,7 +84,7 @@ static __always_inline void charge_events(struct perf_cgroup_table *table,
 	}
 	charge_column(table, live, PERF_CGROUP_TIME_ENABLED, enabled);
 	charge_column(table, live, PERF_CGROUP_TIME_RUNNING, running);
-	charge_column(table, live, PERF_CGROUP_FIRST_COUNT, local64_read(&leader->count));
+	charge_count(table, live, PERF_CGROUP_FIRST_COUNT, leader);
 	if (single)
 		return;
 
@@ -78,7 +92,7 @@ static __always_inline void charge_events(struct perf_cgroup_table *table,
 		struct perf_event *event = table->events[column];
 
 		if (event)
-			charge_column(table, live, column, local64_read(&event->count));
+			charge_count(table, live, column, event);
 	}
 }
 

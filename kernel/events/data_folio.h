@@ -17,8 +17,18 @@
 #include <linux/mm.h>
 #include <linux/perf_event.h>
 #include <linux/pgtable.h>
+#include <linux/sizes.h>
 #include <linux/unaligned.h>
 #include <uapi/linux/perf_data_folio.h>
+
+#ifdef CONFIG_ARM64
+#include <asm/perf_data_folio.h>
+#else
+static __always_inline unsigned long arch_perf_folio_address(unsigned long addr, u64 *folio)
+{
+	return addr;
+}
+#endif
 
 #ifdef CONFIG_PERF_DATA_FOLIO
 
@@ -220,10 +230,13 @@ static noinline void perf_sample_save_folio(struct perf_sample_data *data,
 					    struct perf_event *event, struct pt_regs *regs)
 {
 	u64 folio = PERF_FOLIO_NONE;
+	unsigned long addr = arch_perf_folio_address(data->addr, &folio);
 
-	data->data_page_size = __perf_get_page_size(data->addr, &folio);
-	if (data->data_page_size && (!folio || perf_folio_is_secret(event, regs, data->addr)))
+	data->data_page_size = __perf_get_page_size(addr, &folio);
+	if (data->data_page_size && (!folio || perf_folio_is_secret(event, regs, addr)))
 		folio = PERF_FOLIO_OTHER;
+	if (!IS_ENABLED(CONFIG_PAGE_SIZE_4KB) && PERF_FOLIO_SIZE(folio))
+		folio |= ilog2(PAGE_SIZE / SZ_4K) << 8;
 	data->data_folio = folio;
 	data->sample_flags |= PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_DATA_FOLIO;
 }

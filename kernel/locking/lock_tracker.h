@@ -20,7 +20,8 @@
  * and by the scheduler while the task is off its CPU. The last two can come at any instruction,
  * but release what they acquire before the task goes on, so they leave the list as they found
  * it. A sample that reads the list also interrupts the task, and in the middle of an update may
- * find an entry that is 0, or the same entry twice.
+ * find an entry that is 0, or the same entry twice. So an update needs only compiler barriers. The
+ * runqueue lock and task_struct::on_cpu order it for the CPU that runs the task next.
  *
  * There is one exception. While the list is full, or the tracker is being turned off, a handler's
  * acquisition is not recorded and its release still is. If the task holds the same lock in the
@@ -132,6 +133,8 @@ static __always_inline bool held_list_remove(struct lock_tracker_list *list, uns
 	while (unlikely(++i < READ_ONCE(list->depth))) {
 		WRITE_ONCE(list->entries[i - 1], READ_ONCE(list->entries[i]));
 		WRITE_ONCE(list->ips[i - 1], READ_ONCE(list->ips[i]));
+		/* Copy before overwriting, for a scan of this list from another CPU. */
+		smp_wmb();
 	}
 	WRITE_ONCE(list->entries[i - 1], 0);
 	WRITE_ONCE(list->depth, i - 1);

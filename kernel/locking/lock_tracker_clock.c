@@ -3,6 +3,7 @@
 #include <linux/clocksource_ids.h>
 #include <linux/sched.h>
 #include <linux/timekeeping.h>
+#include <asm/lock_tracker.h>
 
 #include "lock_tracker_times.h"
 
@@ -34,19 +35,15 @@ noinline __lock_tracker_abi bool __lock_tracker_end_listed(unsigned long entry)
 /* The rate of get_cycles() if all CPUs agree on that, or else 0. */
 static unsigned int cycles_khz(void)
 {
-#ifdef CONFIG_X86_TSC
 	struct system_time_snapshot now;
 
 	ktime_get_snapshot(&now);
-	if (now.cs_id == CSID_X86_TSC)
-		return tsc_khz;
-#endif
-	return 0;
+	return now.cs_id == LOCK_TRACKER_CYCLES_ID ? lock_tracker_cycles_khz : 0;
 }
 
 /*
- * Reading the cycle counter takes a tenth of the instructions that CLOCK_MONOTONIC does. This
- * sleeps, and runs under times_mutex before holds are timed.
+ * Reading the cycle counter takes far fewer instructions than CLOCK_MONOTONIC does. This sleeps,
+ * and runs under times_mutex before holds are timed.
  */
 void lock_tracker_choose_clock(void)
 {

@@ -100,7 +100,8 @@ static bool claim_slot(struct lock_tracker_list *list, unsigned long entry, u64 
 		WRITE_ONCE(slots[nr].start, start);
 		/* Pairs with linked_entry(). */
 		smp_store_release(&slots[nr].entry, entry);
-		WRITE_ONCE(*link, nr << DEPTH_BITS | READ_ONCE(list->depth));
+		/* Pairs with the address dependency in non_owner_hold_read(), on another CPU. */
+		smp_store_release(link, nr << DEPTH_BITS | READ_ONCE(list->depth));
 		return true;
 	}
 	return false;

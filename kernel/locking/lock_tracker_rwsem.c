@@ -213,7 +213,8 @@ EXPORT_SYMBOL(__lock_tracker_adopt);
 static void mark_listed_rwsems(struct task_struct *task)
 {
 	for (int i = LOCK_TRACKER_DEPTH - 1; i >= 0; i--) {
-		unsigned long entry = READ_ONCE(task->lock_tracker.entries[i]);
+		/* Pairs with held_list_remove(): an entry that has left here is found below. */
+		unsigned long entry = smp_load_acquire(&task->lock_tracker.entries[i]);
 
 		if (is_rwsem(entry))
 			set_mark(entry);

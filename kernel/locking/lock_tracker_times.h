@@ -131,6 +131,8 @@ static __always_inline bool timed_list_remove(struct lock_tracker_list *list, un
 		WRITE_ONCE(list->starts[i], READ_ONCE(list->starts[i + 1]));
 		WRITE_ONCE(list->ips[i], READ_ONCE(list->ips[i + 1]));
 		WRITE_ONCE(list->entries[i], next);
+		/* As in held_list_remove(). */
+		smp_wmb();
 		WRITE_ONCE(list->entries[i + 1], 0);
 	}
 	WRITE_ONCE(list->ips[i], ip);

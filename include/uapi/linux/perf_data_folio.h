@@ -6,13 +6,14 @@
 /*
  * For perf_event_attr.sample_type, together with PERF_SAMPLE_DATA_PAGE_SIZE. It
  * adds a u64 at the very end of PERF_RECORD_SAMPLE: the folio's size in bytes,
- * ORed with an enum perf_folio_type. The two macros below take it apart.
+ * ORed with an enum perf_folio_type. The macros below take it apart.
  */
 #define PERF_SAMPLE_DATA_FOLIO		(1ULL << 63)
 
-/* Bits 8 to 11 are reserved. */
 #define PERF_FOLIO_SIZE(value)		((value) & ~0xfffULL)
 #define PERF_FOLIO_TYPE(value)		((value) & 0xff)
+/* The kernel's base page size, if the folio has a size. Bits 8 to 11 are its order above 4K. */
+#define PERF_FOLIO_BASE_PAGE(value)	(4096ULL << ((value) >> 8 & 0xf))
 
 /**
  * enum perf_folio_type - what is mapped at the address
@@ -27,6 +28,7 @@
  * @PERF_FOLIO_OTHER: a kernel address, or a driver's or device's memory. The size
  *		      is 0 if the mapping has no folio behind it, and for a kernel
  *		      address unless exclude_kernel is clear and the sample is from kernel mode.
+ *		      On arm64, a kernel address has neither this size nor a page size.
  */
 enum perf_folio_type {
 	PERF_FOLIO_NONE		= 0,

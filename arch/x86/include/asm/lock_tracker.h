@@ -1,15 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * A calling convention for the lock tracker in which the callee preserves all
- * registers. An ordinary call would make the compiler save registers on entry
- * to each lock function, even while the tracker is off and the call is skipped.
- */
+/* What the lock tracker needs of x86-64. */
 #ifndef _ASM_X86_LOCK_TRACKER_H
 #define _ASM_X86_LOCK_TRACKER_H
 
 #include <linux/compiler_attributes.h>
 #include <linux/static_call_types.h>
 #include <asm/asm.h>
+
+/* The clocksource that counts as get_cycles() does, and its rate. */
+#define LOCK_TRACKER_CYCLES_ID	CSID_X86_TSC
+#define lock_tracker_cycles_khz	tsc_khz
+
+/*
+ * A calling convention in which the callee preserves all registers. An ordinary call would make
+ * the compiler save registers on entry to each lock function, even while the tracker is off and
+ * the call is skipped.
+ */
+#if __has_attribute(__no_caller_saved_registers__)
 
 #if __has_attribute(__zero_call_used_regs__)
 #define __lock_tracker_abi \
@@ -44,5 +51,7 @@
 		     : ASM_CALL_CONSTRAINT, "+D" (__entry), "+S" (__ip)			\
 		     : : "cc", "memory");						\
 })
+
+#endif /* __no_caller_saved_registers__ */
 
 #endif /* _ASM_X86_LOCK_TRACKER_H */
