@@ -61,10 +61,10 @@ static u32 kinds_of(struct test_kernel *k, const char *name, u32 stated)
 	EXPECT_CONTAINS(unit__messages(), part);	\
 } while (0)
 
-/* perf reads only x86 code, so on arm64 the same kernel would be judged by its bytes. */
+/* perf reads no RISC-V code, so there the same kernel would be judged by its bytes. */
 static void ignore_code(struct test_kernel *k)
 {
-	k->kernel.arch = lock_arch__find("aarch64", "who");
+	k->kernel.arch = lock_arch__find("riscv64", "who");
 }
 
 TEST_ON(ALL_KERNELS, the_code_that_takes_a_lock_tells_its_kind)

@@ -32,7 +32,7 @@ static void pick(struct test_kernel *k)
 		saved__amend(k->saved, "function %s=%d", unlocks[i], unit__below(10) ? 1 : -1);
 	test_kernel__reload(k);
 	if (!unit__below(4))
-		k->kernel.arch = lock_arch__find("aarch64", "test");
+		k->kernel.arch = lock_arch__find("riscv64", "test");
 
 	option = unit__below(2) ? "--lock-hooks " : "";
 	len = scnprintf(words, sizeof(words), "%s", option);

@@ -37,7 +37,7 @@ TEST_ON(STOCK, a_mode_that_cannot_be_read_is_taken_for_full)
 	EXPECT_EQ(WRITES(MUTEX), BY_KPROBE(k, "mutex"));
 }
 
-TEST_ON(STOCK_7_3, kprobes_need_preemption_fprobe_and_x86)
+TEST_ON(STOCK_7_3, kprobes_need_preemption_fprobe_and_known_registers)
 {
 	saved__amend(k->saved, "function preempt_schedule=-1");
 	EXPECT_EQ(0, BY_KPROBE(k, "mutex"));
@@ -45,7 +45,7 @@ TEST_ON(STOCK_7_3, kprobes_need_preemption_fprobe_and_x86)
 	EXPECT_EQ(0, BY_KPROBE(k, "mutex"));
 	saved__amend(k->saved, "function register_fprobe_ips=1");
 	EXPECT_EQ(WRITES(MUTEX), BY_KPROBE(k, "mutex"));
-	k->kernel.arch = lock_arch__find("aarch64", "test");
+	k->kernel.arch = lock_arch__find("riscv64", "test");
 	EXPECT_EQ(0, BY_KPROBE(k, "mutex"));
 }
 

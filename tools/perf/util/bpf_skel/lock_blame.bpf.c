@@ -217,8 +217,11 @@ static __always_inline void task_leaves(void *ctx, struct task_struct___stall *t
 	}
 }
 
-/* A task that is in a wait is about to run. That is how an untraced one ends. */
-static __always_inline void waiter_arrives(struct task_slot *slot, void *task, __u64 now)
+/*
+ * A task that is in a wait is about to run. That is how an untraced one ends. Inline, this would
+ * add to the stack of all that lock_blame_switch() calls.
+ */
+static __noinline void waiter_arrives(struct task_slot *slot, void *task, __u64 now)
 {
 	struct open_wait *wait = wait_of(slot);
 	struct stall_holder_state state = {};

@@ -142,7 +142,7 @@ static __always_inline bool is_named(__u64 address)
 	struct task_struct___stall *task = task_at(address);
 
 	return has_id(as_number((__u64)task->thread_pid), true) ||
-	       has_id(as_number((__u64)task->group_leader->thread_pid), false);
+	       has_id(as_number((__u64)follow(task->group_leader)->thread_pid), false);
 }
 
 /* In the parent, before the child runs. As in perf record, the children of --tid do not count. */

@@ -12,7 +12,6 @@
 #define LOCK_MAPS_ALWAYS_CREATED
 #include "lock/hook-fast-paths.h"
 #include "lock/hook-on-entry.h"
-#include "lock/x86-fexit.h"
 
 static __always_inline int return_value(void *ctx)
 {
@@ -20,6 +19,21 @@ static __always_inline int return_value(void *ctx)
 
 	bpf_get_func_ret(ctx, &value);
 	return value;
+}
+
+/*
+ * The return address of the function that a fexit program is on. @offset is the program's own, and
+ * keeps the distance from @ctx. Each CPU that works that out gets the same answer.
+ */
+static __always_inline __u64 fexit_return_address(void *ctx, __u64 *offset)
+{
+	__u64 at = *offset;
+
+	if (__builtin_expect(!at, false)) {
+		at = fexit_return_offset(ctx);
+		*offset = at;
+	}
+	return read_u64(as_number((__u64)ctx) + at);
 }
 
 /* The functions of RCU and of RCU Tasks Trace have no lock among their arguments. */

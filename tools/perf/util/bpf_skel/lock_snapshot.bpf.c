@@ -8,7 +8,6 @@
 
 #include "stall/dump.h"
 #include "stall/name.h"
-#include "stall/x86.h"
 
 /* The kernel's lock tracker is on. */
 const volatile bool read_holds;
@@ -28,7 +27,7 @@ static __always_inline enum stall_state state_of(struct task_struct___stall *tas
 	/* See THROTTLES_BY_TASK. */
 	if (bpf_core_field_exists(task->throttled))
 		return task->throttled ? STALL_THROTTLED : STALL_RUNNABLE;
-	return task->prio >= MAX_RT_PRIO && task->se.cfs_rq->throttled_clock_self ?
+	return task->prio >= MAX_RT_PRIO && follow(task->se.cfs_rq)->throttled_clock_self ?
 	       STALL_THROTTLED : STALL_RUNNABLE;
 }
 

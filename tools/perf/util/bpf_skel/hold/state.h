@@ -90,14 +90,14 @@ struct cgroup___hold {
 	struct kernfs_node *kn;
 } __attribute__((preserve_access_index));
 
-#define cgroup_at(address)	bpf_core_cast((void *)(address), struct cgroup___hold)
+#define cgroup_at(address)	struct_at(address, struct cgroup___hold)
 
 static __always_inline __u64 cgroup_of(__u64 task)
 {
 	struct task_struct___stall *fields = task_at(task);
 
 	return bpf_core_field_exists(fields->cgroups) ?
-	       as_number((__u64)fields->cgroups->dfl_cgrp) : 0;
+	       as_number((__u64)follow(fields->cgroups)->dfl_cgrp) : 0;
 }
 
 /* Stop at the root, or at a cgroup that is asked for. Otherwise go up. */
@@ -107,7 +107,7 @@ static long cgroup_step(__u64 depth, __u64 *cgroup)
 
 	if (!*cgroup)
 		return 1;
-	id = cgroup_at(*cgroup)->kn->id;
+	id = follow(cgroup_at(*cgroup)->kn)->id;
 	for (__u32 i = 0; i < HOLD_MAX_CGROUPS && i < hold_config.nr_cgroups; i++) {
 		if (id == hold_config.cgroups[i])
 			return 1;

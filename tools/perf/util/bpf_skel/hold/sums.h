@@ -49,7 +49,7 @@ static __always_inline void follow_task(struct hold_cpu *cpu, __u64 task)
 	if (hold_config.by == HOLD_BY_THREAD)
 		cpu->group = (task + task_at(task)->start_time) * GOLDEN_RATIO_64;
 	if (hold_config.by == HOLD_BY_CGROUP)
-		cpu->group = cgroup_at(cgroup_of(task))->kn->id * GOLDEN_RATIO_64;
+		cpu->group = follow(cgroup_at(cgroup_of(task))->kn)->id * GOLDEN_RATIO_64;
 	cpu->group_hash = cpu->group >> 32;
 }
 

@@ -37,7 +37,7 @@ __noinline __u64 lock_offset_in(__u64 cache, __u64 addr)
 {
 	const volatile struct lock_slab_layout *slabs = &lock_layouts.slabs;
 	__u64 pfn = (head_page_of(NULL, slabs, addr) - slabs->vmemmap) / slabs->page_size;
-	__u64 first_object = slabs->direct_map + (pfn << LOCK_PAGE_SHIFT) +
+	__u64 first_object = slabs->direct_map + (pfn << slabs->page_shift) +
 			     read_u32(cache + slabs->red_left_pad);
 
 	return (addr - first_object) % read_u32(cache + slabs->size);

@@ -19,7 +19,6 @@
 
 #include "fields.h"
 #include "hook-maps.h"
-#include "x86.h"
 
 /*
  * An entry packs a lock's address and its hold (kind and mode; see kinds.h) into one word.
@@ -77,7 +76,7 @@ static __always_inline bool needs_ip(__u64 lock, enum hook_variant variant)
 /* Where the lock of entry @at of @list was acquired, if needs_ip(). */
 static __always_inline __u64 ip_at(struct hook_list *list, __u64 at)
 {
-	return lock_query.ips_below ? code_address(ONCE(list->ips[at])) : 0;
+	return lock_query.ips_below ? code_address(ONCE(list->ips[at]), lock_query.code_start) : 0;
 }
 
 /* The index of this CPU's list. */

@@ -40,6 +40,8 @@ static long find_slot_step(__u64 i, struct slot_search *search)
 	if (!entry || (search->entry && entry != search->entry) ||
 	    (search->task && ONCE(slot->task) != search->task))
 		return 0;
+	/* Pairs with claim_slot_step(). */
+	order_memory();
 	search->start = ONCE(slot->start);
 	holder = ONCE(slot->task);
 	if (search->end) {
@@ -85,6 +87,8 @@ static long claim_slot_step(__u64 i, struct slot_search *search)
 	if (ONCE(search->shared->nr_slots) <= i)
 		ONCE(search->shared->nr_slots) = HOOK_NON_OWNER_SLOTS;
 	ONCE(slot->start) = search->start;
+	/* Pairs with find_slot_step(). */
+	order_memory();
 	ONCE(slot->entry) = search->entry;
 	search->found = 1;
 	return 1;

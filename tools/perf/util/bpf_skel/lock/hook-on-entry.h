@@ -55,11 +55,11 @@ static __always_inline void from_kprobe(void *ctx, __u32 hold, enum lock_role ro
 		return;
 	fails = is_read_trylock(hold, role) && test_bits(&layout_of(hold)->busy, lock);
 	if (!fails) {
-		__u64 ip = needs_ip(lock, variant) ? read_u64(kprobe_return_slot(ctx)) : 0;
+		__u64 ip = needs_ip(lock, variant) ? kprobe_return_address(ctx) : 0;
 		struct hook_list *list = acquired(hold, lock, role, ip, timed);
 
 		if (timed && hold >= LOCK_READ_BIT && list)
-			list->caller = read_u64(kprobe_return_slot(ctx));
+			list->caller = kprobe_return_address(ctx);
 	}
 	if (is_read_trylock(hold, role))
 		swap_in_trylock(hold, lock, !fails);

@@ -9,9 +9,8 @@
 #include "classes.h"
 #include "kinds.h"
 
-/* The most that lock_read_memory.bpf.c copies at once, and the size of a slab's pages. */
-#define LOCK_PAGE_SHIFT	12
-#define LOCK_PAGE_SIZE	(1 << LOCK_PAGE_SHIFT)
+/* The most that lock_read_memory.bpf.c copies at once. No kernel has smaller pages. */
+#define LOCK_PAGE_SIZE	4096
 
 /**
  * struct lock_bits - a test of 32 bits in a lock
@@ -48,10 +47,11 @@ struct lock_layout {
 
 /**
  * struct lock_slab_layout - how to get from an address to its slab cache
- * @direct_map: the address of page frame 0; 0 if the way is not known, or not needed
+ * @direct_map: where the first page of memory is mapped; 0 if the way is not known, or not needed
  * @nr_pages: in the direct map
- * @vmemmap: the struct page of page frame 0
+ * @vmemmap: the struct page of that page
  * @kmem_cache: the cache from which each struct kmem_cache is allocated
+ * @page_shift: as PAGE_SHIFT
  * @page_size: the size of a struct page
  * @compound_info: the offset in a struct page of the field that compound_head_of() takes
  * @slab_cache: the offset of slab_cache in struct slab
@@ -64,6 +64,7 @@ struct lock_slab_layout {
 	__u64 nr_pages;
 	__u64 vmemmap;
 	__u64 kmem_cache;
+	__u32 page_shift;
 	__u32 page_size;
 	__u32 compound_info;
 	__u32 slab_cache;
@@ -94,6 +95,8 @@ struct lock_class_layout {
  * struct lock_member_layout - what names a lock by its struct; all 0 if nothing is to be named
  * @statics: the lowest address that the kernel's image or a module can have
  * @statics_size: the bytes from there that they can be in
+ * @gap: the start of a part of those that can be a device instead
+ * @gap_size: of that part
  * @nr_chains: of the table in member-table.h
  *
  * The rest are the offsets of the kernel's fields that tell a slab object's size and a lock's
@@ -102,6 +105,8 @@ struct lock_class_layout {
 struct lock_member_layout {
 	__u64 statics;
 	__u64 statics_size;
+	__u64 gap;
+	__u64 gap_size;
 	__u32 nr_chains;
 	/* private: */
 	__u32 object_size;

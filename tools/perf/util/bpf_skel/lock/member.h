@@ -47,7 +47,9 @@ static __always_inline bool is_ram(__u64 addr)
 {
 	const volatile struct lock_slab_layout *slabs = &lock_layouts.slabs;
 
-	return (addr - slabs->direct_map) >> LOCK_PAGE_SHIFT < slabs->nr_pages || is_static(addr);
+	return (addr - slabs->direct_map) >> slabs->page_shift < slabs->nr_pages ||
+	       (is_static(addr) &&
+		addr - lock_layouts.members.gap >= lock_layouts.members.gap_size);
 }
 
 /* The CPU whose copy of the per-CPU address @per_cpu is at @addr, or NO_CPU. */

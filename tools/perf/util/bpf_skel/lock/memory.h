@@ -15,9 +15,11 @@ const volatile struct lock_layouts lock_layouts;
 
 /*
  * Read kernel memory at any address; what is not mapped reads as 0. The cast makes this a
- * load with an exception handler, for a fraction of bpf_probe_read_kernel()'s cost.
+ * load with an exception handler, for a fraction of bpf_probe_read_kernel()'s cost. Such a pointer
+ * is made only by these macros, or by follow(), as some architectures have to guard the address.
  */
-#define kernel_word(addr)	bpf_core_cast((void *)(addr), struct timespec64)
+#define struct_at(addr, type)	bpf_core_cast((void *)guard_struct(addr), type)
+#define kernel_word(addr)	bpf_core_cast((void *)guard_word(addr), struct timespec64)
 #define read_u64(addr)		(*(volatile __u64 *)kernel_word(addr))
 #define read_u32(addr)		(*(volatile __u32 *)kernel_word(addr))
 
@@ -27,6 +29,13 @@ static __always_inline __u64 as_number(__u64 pointer)
 	asm ("%0 = -%0; %0 = -%0" : "+r" (pointer));
 	return pointer;
 }
+
+/* x86.h compiles anywhere. Other architectures use nothing of it but the guards. */
+#ifdef __TARGET_ARCH_arm64
+#include "arm64.h"
+#else
+#include "x86.h"
+#endif
 
 /* The time from @start to @now. The clock of BPF can seem to go back a little. */
 static __always_inline __u64 time_since(__u64 start, __u64 now)

@@ -47,6 +47,7 @@ struct lock_bpf_term {
  * @timed: the lists say when each lock was acquired
  * @timed_since: that is known for the locks acquired after this, by CLOCK_MONOTONIC
  * @ips_below: the lists say where the locks at lower addresses were acquired; 0 for none
+ * @code_start: if so, the lowest address that the code of the kernel or a module can have
  * @by_namesake: the terms that have namesakes
  */
 struct lock_bpf_query {
@@ -57,6 +58,7 @@ struct lock_bpf_query {
 	__u32 timed;
 	__u64 timed_since;
 	__u64 ips_below;
+	__u64 code_start;
 	__u32 by_namesake;
 };
 

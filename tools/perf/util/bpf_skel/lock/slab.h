@@ -17,7 +17,7 @@ static __always_inline __u64 slab_read_u64(void *ctx, __u64 addr);
 static __always_inline __u64 head_page_of(void *ctx, const volatile struct lock_slab_layout *slabs,
 					  __u64 addr)
 {
-	__u64 pfn = (addr - slabs->direct_map) >> LOCK_PAGE_SHIFT, page;
+	__u64 pfn = (addr - slabs->direct_map) >> slabs->page_shift, page;
 
 	if (!slabs->direct_map || pfn >= slabs->nr_pages)
 		return 0;

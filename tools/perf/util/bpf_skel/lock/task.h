@@ -139,7 +139,7 @@ struct bpf_prog_stats___stall {
 
 #pragma clang attribute pop
 
-#define task_at(address)	bpf_core_cast((void *)(address), struct task_struct___stall)
+#define task_at(address)	struct_at(address, struct task_struct___stall)
 
 /*
  * perf's PID namespace, and how deep that is nested. See note_own_namespace(). They are in a map of
@@ -154,8 +154,8 @@ static __always_inline __u64 upid_at(__u64 pid, __u64 level)
 	       level * bpf_core_type_size(struct upid___stall);
 }
 
-#define upid_of(pid, level)	bpf_core_cast((void *)upid_at(pid, level), struct upid___stall)
-#define level_of(address)	(bpf_core_cast((void *)(address), struct pid___stall)->level)
+#define upid_of(pid, level)	struct_at(upid_at(pid, level), struct upid___stall)
+#define level_of(address)	(struct_at(address, struct pid___stall)->level)
 
 /* Call this in perf's own context, before any task is described. */
 static __always_inline void note_own_namespace(void)
@@ -196,11 +196,11 @@ __noinline __u64 find_thread(__u64 task, __u64 tid)
 	struct xa_node___stall *node;
 
 	entry = as_number((__u64)upid_of(entry, level_of(entry))->ns);
-	entry = as_number((__u64)
-		bpf_core_cast((void *)entry, struct pid_namespace___stall)->idr.idr_rt.xa_head);
+	entry = (__u64)struct_at(entry, struct pid_namespace___stall)->idr.idr_rt.xa_head;
+	entry = as_number(entry);
 	for (int i = 0; i < PID_LEVELS && entry % 4 == XA_NODE_TAG; i++) {
 		entry -= XA_NODE_TAG;
-		node = bpf_core_cast((void *)entry, struct xa_node___stall);
+		node = struct_at(entry, struct xa_node___stall);
 		entry = read_u64(entry + bpf_core_field_offset(node->slots) +
 				 (tid >> node->shift) * sizeof(entry) %
 				 bpf_core_field_size(node->slots));
@@ -216,7 +216,7 @@ static __always_inline __u64 rt_mutex_blocking(__u64 task)
 	struct task_struct___stall *fields = task_at(task);
 
 	return bpf_core_field_exists(fields->pi_blocked_on) && fields->pi_blocked_on ?
-	       as_number((__u64)fields->pi_blocked_on->lock) : 0;
+	       as_number((__u64)follow(fields->pi_blocked_on)->lock) : 0;
 }
 
 /* Has the sleeping task at @address been sent a signal that ends its sleep? */
@@ -227,7 +227,7 @@ static __always_inline bool is_signalled(__u64 address)
 
 	if (task->__state & TASK_WAKEKILL)
 		return pending & SIGKILL_MASK;
-	pending |= task->signal->shared_pending.signal.sig[0];
+	pending |= follow(task->signal)->shared_pending.signal.sig[0];
 	return task->__state & TASK_INTERRUPTIBLE && pending & ~task->blocked.sig[0];
 }
 
@@ -256,7 +256,7 @@ __noinline int describe_task(struct lock_task_record *out, __u64 address)
 	out->pid = task->tgid;
 	out->tid = task->pid;
 	if (own_level) {
-		out->pid = number_here(as_number((__u64)task->group_leader->thread_pid));
+		out->pid = number_here(as_number((__u64)follow(task->group_leader)->thread_pid));
 		out->tid = number_here(as_number((__u64)task->thread_pid));
 	}
 	address += bpf_core_field_offset(task->comm);
@@ -266,9 +266,9 @@ __noinline int describe_task(struct lock_task_record *out, __u64 address)
 	out->cgroup = 0;
 	out->cgroup_id = 0;
 	if (bpf_core_field_exists(task->cgroups)) {
-		cgroup = task->cgroups->dfl_cgrp;
+		cgroup = follow(task->cgroups)->dfl_cgrp;
 		out->cgroup = as_number((__u64)cgroup);
-		out->cgroup_id = cgroup->kn->id;
+		out->cgroup_id = follow(follow(cgroup)->kn)->id;
 	}
 	return 0;
 }

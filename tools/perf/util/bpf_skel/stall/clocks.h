@@ -8,7 +8,7 @@
 
 #include "state.h"
 
-#define cfs_rq_at(address)	bpf_core_cast((void *)(address), struct cfs_rq___stall)
+#define cfs_rq_at(address)	struct_at(address, struct cfs_rq___stall)
 #define CAN_THROTTLE	bpf_core_field_exists(struct cfs_rq___stall, throttled_clock_self_time)
 /*
  * 6.12 throttles a cgroup's tasks wherever they are. 6.18 and 7.3 throttle each as it returns to

@@ -16,7 +16,7 @@ struct stall_range {
  * @layout: of the locks
  * @threshold: a wait of this length is a stall
  * @tick: the period at which each CPU is sampled; 0 if none is
- * @preempt_count: the per-CPU address of that variable, or 0 if that is not known
+ * @preempt_count: where that is, from preempt_count_base(); or 0 if that is not known
  * @interrupt_mask: its bits that are set in an interrupt handler
  * @unit_shift: the lines of history.h are 2 to this power nanoseconds apart
  * @nr_tasks: the number of task slots

@@ -34,11 +34,19 @@ struct glibc_mutex {
 /* The lock word of a mutex that is not robust, when it may have waiters. */
 #define GLIBC_MUTEX_CONTENDED	2
 
+/* The first arguments of futex(2). */
+struct futex_call {
+	__u64 uaddr;
+	__u32 op;
+	__u32 value;
+};
+
 static __always_inline bool is_in_futex_call(struct futex_call *call)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
-	return read_futex_call(as_number(bpf_task_pt_regs(task)), call);
+	return read_futex_call(as_number(bpf_task_pt_regs(task)), &call->uaddr, &call->op,
+			       &call->value);
 }
 
 /*

@@ -7,13 +7,11 @@
 #define PERF_BPF_SKEL_STALL_HOLDER_H
 
 #include "layout.h"
+#include "paging.h"
 #include "records.h"
 
-/* The file that includes this one defines these two. They are passed @ctx. */
-static __always_inline __u64 holder_read(void *ctx, __u64 addr);
+/* The file that includes this one defines this, and the holder_read() of paging.h. */
 static __always_inline __u32 holder_sum_per_cpu(void *ctx, __u64 counter);
-
-#include "x86-paging.h"
 
 /* The low bits of an owner field are flags. Of a mutex and an rt_mutex, bit 0 means waiters. */
 #define OWNER_FLAGS		7ULL
@@ -23,6 +21,8 @@ static __always_inline __u32 holder_sum_per_cpu(void *ctx, __u64 counter);
 #define RWSEM_READER_SHIFT	8
 /* One of READER_BIAS and WRITER_BIAS is set, unless a writer waits for the readers. */
 #define RWBASE_BIASES		(3U << 30)
+/* As PID_MAX_LIMIT. */
+#define MAX_READERS		(4U << 20)
 
 static __always_inline void read_rwsem_holder(void *ctx, const volatile struct stall_layout *at,
 					      __u64 lock, struct stall_holder_state *state)
@@ -87,17 +87,23 @@ static __always_inline bool waits_for_percpu_readers(void *ctx,
 		return false;
 	first = holder_read(ctx, list);
 	return first == list ||
-	       (is_memory(ctx, at, first) && holder_read(ctx, first + sizeof(__u64)) == list);
+	       (is_memory(ctx, &at->paging, first) &&
+		holder_read(ctx, first + sizeof(__u64)) == list);
 }
 
-/* The same for an rwsem or rwlock of PREEMPT_RT. */
+/* The same for an rwsem or rwlock of PREEMPT_RT. Many other structs point to a task too. */
 static __always_inline bool waits_for_rt_readers(void *ctx, const volatile struct stall_layout *at,
 						 __u64 lock, __u64 task)
 {
-	__u64 owner = holder_read(ctx, lock + at->rwbase_rt_mutex + at->rt_mutex_owner);
+	__u64 rt_mutex = lock + at->rwbase_rt_mutex, root, leftmost;
+	__u64 owner = holder_read(ctx, rt_mutex + at->rt_mutex_owner);
 
-	return (owner & ~OWNER_FLAGS) == task &&
-	       !(holder_read(ctx, lock + at->rwbase_readers) & RWBASE_BIASES);
+	if ((owner & ~1ULL) != task ||
+	    (__u32)holder_read(ctx, lock + at->rwbase_readers) - 1 >= MAX_READERS)
+		return false;
+	root = holder_read(ctx, rt_mutex + at->rt_mutex_waiters);
+	leftmost = holder_read(ctx, rt_mutex + at->rt_mutex_waiters + sizeof(root));
+	return root || leftmost ? owner & 1 && (__s64)(root & leftmost) < 0 : true;
 }
 
 #endif /* PERF_BPF_SKEL_STALL_HOLDER_H */

@@ -75,6 +75,8 @@ __noinline int send_ended_turns(struct queue_slot *queue)
 		if (!turn)
 			break;
 		*turn = queue->turns[next % QUEUE_TURNS];
+		/* Pairs with the exchange in end_turn(): copy, and then see that it was whole. */
+		order_memory();
 		finish_turn(turn, position, ONCE(queue->nr_turns) - next < QUEUE_TURNS);
 	}
 	return 0;
@@ -130,7 +132,7 @@ __noinline int descends_from_perf(__u64 address)
 	struct task_struct___stall *task = task_at(address);
 
 	for (int i = 0; i < MAX_ANCESTORS && task->tgid; i++) {
-		task = task->real_parent;
+		task = follow(task->real_parent);
 		if (task->tgid == own_tgid)
 			return true;
 	}

@@ -13,7 +13,6 @@
 #include "../lock/task.h"
 #include "config.h"
 #include "holder.h"
-#include "x86.h"
 
 #define RING_SIZE	STALL_RING_SIZE
 #include "../lock/ring.h"
@@ -249,7 +248,7 @@ static __always_inline __u64 this_cpu_offset(void)
 static __always_inline bool in_interrupt(void)
 {
 	return !config.interrupt_mask ||
-	       read_u32(this_cpu_offset() + config.preempt_count) & config.interrupt_mask;
+	       read_u32(preempt_count_base() + config.preempt_count) & config.interrupt_mask;
 }
 
 /* How often the kernel has not told us of a wait's end on this CPU; 0 if that cannot be known. */

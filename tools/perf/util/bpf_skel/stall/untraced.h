@@ -29,7 +29,7 @@ static __always_inline bool is_in(const volatile struct stall_range *range, __u6
 
 __noinline int is_safe_to_read(__u64 addr)
 {
-	return is_memory(NULL, &config.layout, addr);
+	return is_memory(NULL, &config.layout.paging, addr);
 }
 
 __noinline int is_own_percpu_rwsem(__u64 word, __u64 task)
@@ -43,7 +43,9 @@ __noinline __u64 find_percpu_rwsem(__u64 task)
 	__u64 stack = saved_stack_pointer(task), word;
 	int i = 0;
 
-	while (!is_in(&config.percpu_write, read_u64(stack + i * sizeof(word)))) {
+	while (!is_in(&config.percpu_write,
+		      as_return_address(&config.layout.paging,
+					read_u64(stack + i * sizeof(word))))) {
 		if (++i == SLEEPER_WORDS)
 			return 0;
 	}
@@ -97,7 +99,7 @@ static __always_inline __u64 spinning_place(__u64 regs)
 {
 	for (int i = 0; i < sizeof(config.rwsem_spins) / sizeof(*config.rwsem_spins); i++) {
 		if (is_in(&config.rwsem_spins[i], instruction_pointer(regs)))
-			return regs_at(regs)->sp + i;
+			return stack_pointer_of(regs) + i;
 	}
 	return 0;
 }
@@ -120,8 +122,9 @@ __noinline int has_running_writer(__u64 lock, __u64 task)
 	    read_u32(lock + config.layout.rwsem_osq) - 1 >= config.layout.nr_cpus)
 		return false;
 	read_lock_state(&state, QUEUE_RWSEM, lock);
+	/* Until its slot shows that the holder is a task, it can be the address of a device. */
 	return holder_is_task(state.holder) && state.holder != task &&
-	       task_at(state.holder)->on_cpu == 1 && slot_of(state.holder, false);
+	       slot_of(state.holder, false) && task_at(state.holder)->on_cpu == 1;
 }
 
 /*

@@ -38,6 +38,8 @@ static __always_inline struct open_wait *push_wait(struct task_slot *slot, __u32
 	};
 	if (queue == QUEUE_RT_READERS || queue == QUEUE_PERCPU_READERS)
 		wait->key |= STALL_KEY_READERS;
+	/* Pairs with send_ongoing(), which would take an earlier wait's start for this one's. */
+	order_memory();
 	ONCE(slot->depth) = depth + 1;
 	return wait;
 }
@@ -183,6 +185,8 @@ static __always_inline __u64 send_ongoing(struct task_slot *slot, __u32 flags, _
 
 	if (!open || !task)
 		return 0;
+	/* Pairs with push_wait(). */
+	order_memory();
 	wait = *open;
 	if (!is_stall(&wait, now) || wait_is_over(&wait, task))
 		return 0;

@@ -156,8 +156,8 @@ static int watch_waits(struct live *live)
 	if (!output->files.timeline_file.name)
 		return 0;
 	live->tally.drawn_from = output->run.longer_than ?: USUALLY_DRAWN_NS;
-	if (live->machine.kernel.arch != &lock_arch_x86) {
-		pr_warning("The timeline will have no waits, which perf can follow only on x86-64.\n");
+	if (!live->machine.kernel.arch->find_paging) {
+		pr_warning("The timeline will have no waits, which perf can follow only on x86-64 and arm64.\n");
 		return 0;
 	}
 	live->stalls.for_hold = true;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* See machine.h. */
 #include <errno.h>
-#include <string.h>
 #include <linux/kernel.h>
 #include <sys/utsname.h>
 
@@ -84,13 +83,13 @@ int lock_machine__open(struct lock_machine *machine, const char *who)
 /* The same, for a command that follows waits. */
 int lock_machine__open_for_stalls(struct lock_machine *machine, const char *who)
 {
-	struct utsname uts = {};
-
-	uname(&uts);
-	if (strcmp(uts.machine, lock_arch_x86.machine) || sizeof(long) != sizeof(u64))
-		return lock__error(who, "this knows the registers and stacks of x86-64 alone.\n"
-					"Here, use perf lock contention.");
-	return lock_machine__open(machine, who);
+	if (lock_machine__open(machine, who))
+		return -EINVAL;
+	if (machine->kernel.arch->find_paging)
+		return 0;
+	lock_machine__close(machine);
+	return lock__error(who, "this knows the registers and stacks of x86-64 and arm64 alone.\n"
+				"Here, use perf lock contention.");
 }
 
 void lock_machine__close(struct lock_machine *machine)

@@ -11,7 +11,7 @@
 
 static const struct lock_arch * const arches[] = {
 	&lock_arch_x86,
-	&(const struct lock_arch){ .machine = "aarch64" },
+	&lock_arch_arm64,
 	&(const struct lock_arch){ .machine = "riscv64" },
 };
 
@@ -27,4 +27,12 @@ const struct lock_arch *lock_arch__find(const char *machine, const char *who)
 		    "They need a 64-bit perf on x86_64, aarch64 or riscv64. Here, use perf lock contention.",
 		    8 * sizeof(long), machine);
 	return NULL;
+}
+
+/* The map of @kernel's memory, which is worked out when it is first needed. */
+const struct lock_memory_map *lock_kernel__memory(struct lock_kernel *kernel)
+{
+	if (!kernel->memory.page_shift && kernel->arch->find_memory)
+		kernel->arch->find_memory(kernel, &kernel->memory);
+	return &kernel->memory;
 }

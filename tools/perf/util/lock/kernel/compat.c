@@ -90,7 +90,7 @@ bool lock_compat__wants_kprobes(struct lock_kernel *kernel)
 
 	if (!lock_kernel__has_function(kernel, "preempt_schedule") ||
 	    !lock_kernel__has_function(kernel, "register_fprobe_ips") ||
-	    kernel->arch != &lock_arch_x86)
+	    !kernel->arch->has_kprobe_hooks)
 		return false;
 	mode = kernel->layouts.rt ? 0 : lock_symbols__variable(kernel, "preempt_dynamic_mode");
 	return !mode || (s32)lock_kernel__read(kernel, mode, sizeof(s32)) >= preempt_dynamic_full;
@@ -126,17 +126,21 @@ bool lock_compat__syscall_filters_fail_open(void)
 }
 
 /*
- * Return the per-CPU address of x86's preempt count, or 0, and set *@interrupt_mask to its bits
- * that are set in a handler of an NMI, an interrupt or a softirq. 6.12 has the count in pcpu_hot.
- * 7.3 counts the disabling of interrupts in it, and has the bits of the handlers above that.
+ * Return the offset of the preempt count in a task, or else its per-CPU address, or 0. Set
+ * *@interrupt_mask to its bits that are set in a handler of an NMI, an interrupt or a softirq.
+ * On x86, 6.12 has the count in pcpu_hot. 7.3 counts the disabling of interrupts in it, and has the
+ * bits of the handlers above that.
  */
 u64 lock_compat__preempt_count(struct lock_kernel *kernel, u32 *interrupt_mask)
 {
 	int offset = lock_kernel__offset(kernel, "pcpu_hot", "preempt_count");
+	int in_task = lock_kernel__offset(kernel, "thread_info", "preempt_count");
 	u64 count = lock_symbols__variable(kernel, offset < 0 ? "__preempt_count" : "pcpu_hot");
 
 	*interrupt_mask = lock_symbols__variable(kernel, "local_interrupt_disable_state") ?
 			  0x1f000100 : 0x00ff0100;
+	if (in_task > 0)
+		return in_task;
 	return count ? count + max(offset, 0) : 0;
 }
 

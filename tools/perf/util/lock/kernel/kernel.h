@@ -20,6 +20,7 @@
 #define NEEDS_KALLSYMS	"That needs CONFIG_KALLSYMS_ALL=y, CAP_SYSLOG, and kernel.kptr_restrict below 2."
 
 struct lock_kernel;
+struct stall_paging;
 
 /* This holds on each architecture in arch.c. */
 static inline bool is_kernel_address(u64 addr)
@@ -28,25 +29,45 @@ static inline bool is_kernel_address(u64 addr)
 }
 
 /**
- * struct lock_arch - what differs between architectures
- * @machine: as uname(2) has it
- * @direct_map: the base of the direct map if the kernel has no variable for it; 0 if not known
- * @vmemmap: the base of the vmemmap, on the same terms
- * @statics: the lowest address that the kernel's image or a module can have; 0 if not known
+ * struct lock_memory_map - where the kernel has what; a field is 0 if it is not known
+ * @direct_map: where the first page of memory is mapped
+ * @nr_pages: from there to the last
+ * @vmemmap: the struct page of that first page
+ * @page_shift: as PAGE_SHIFT
+ * @statics: the lowest address that the kernel's image or a module can have
  * @statics_size: the bytes from there that they can be in
+ * @gap: the start of a part of those that can be a device instead
+ * @gap_size: of that part
+ */
+struct lock_memory_map {
+	u64 direct_map;
+	u64 nr_pages;
+	u64 vmemmap;
+	u32 page_shift;
+	u64 statics;
+	u64 statics_size;
+	u64 gap;
+	u64 gap_size;
+};
+
+/**
+ * struct lock_arch - what differs between architectures. Each function may be NULL.
+ * @machine: as uname(2) has it
  * @pmi_rcu_depth: the RCU read sections that the handler of a PMU's interrupt is in
+ * @has_kprobe_hooks: the BPF programs know its registers, and so can be on kprobes
+ * @find_memory: fills in @map, which is zeroed
  * @find_caller: searches the code from @start to @end for a call of a lock function on @lock.
- *		 Returns the lock's kind as a bit and sets *@site, or returns 0. May be NULL.
- * @find_callee: the function that the call before @return_address goes to, or 0. May be NULL.
+ *		 Returns the lock's kind as a bit and sets *@site, or returns 0.
+ * @find_paging: completes @paging, which has what @find_memory has found
+ * @find_callee: the function that the call before @return_address goes to, or 0
  */
 struct lock_arch {
 	const char *machine;
-	u64 direct_map;
-	u64 vmemmap;
-	u64 statics;
-	u64 statics_size;
 	int pmi_rcu_depth;
+	bool has_kprobe_hooks;
+	void (*find_memory)(struct lock_kernel *kernel, struct lock_memory_map *map);
 	u32 (*find_caller)(struct lock_kernel *kernel, u64 lock, u64 start, u64 end, u64 *site);
+	void (*find_paging)(struct lock_kernel *kernel, struct stall_paging *paging);
 	u64 (*find_callee)(struct lock_kernel *kernel, u64 return_address);
 };
 
@@ -63,6 +84,12 @@ struct lock_symbol {
 	const char *module;
 	bool function;
 };
+
+/* Modules come last wherever they are, or KASLR would renumber the variables of one name. */
+static inline bool lock_symbol__precedes(const struct lock_symbol *a, const struct lock_symbol *b)
+{
+	return !*a->module == !*b->module ? a->addr < b->addr : !*a->module;
+}
 
 /*
  * All of /proc/kallsyms, which is read when it is first needed. The first @nr_sorted are in order
@@ -95,6 +122,7 @@ struct lock_kind_layout {
  * @kinds: the bit mask of enum lock_kind that this kernel has
  * @kind_layouts: indexed by kind
  * @layouts: for BPF; the slabs and classes are filled in on request
+ * @memory: see lock_kernel__memory()
  * @symbols: its symbol table
  * @members: the names of its locks, which are filled in on request
  */
@@ -104,6 +132,7 @@ struct lock_kernel {
 	u32 kinds;
 	struct lock_kind_layout kind_layouts[LOCK_NR_KINDS];
 	struct lock_layouts layouts;
+	struct lock_memory_map memory;
 	struct lock_symbols symbols;
 	struct lock_members members;
 };
@@ -138,9 +167,11 @@ u32 lock_kernel__count_threads(void);
 
 /* arch.c, and a file for each architecture that needs one */
 
+extern const struct lock_arch lock_arch_arm64;
 extern const struct lock_arch lock_arch_x86;
 
 const struct lock_arch *lock_arch__find(const char *machine, const char *who);
+const struct lock_memory_map *lock_kernel__memory(struct lock_kernel *kernel);
 
 /* layout.c */
 
@@ -161,6 +192,8 @@ const struct lock_symbol *lock_symbols__next_variable(struct lock_kernel *kernel
 const struct lock_symbol *lock_symbols__around(struct lock_kernel *kernel, u64 addr, u64 *next);
 const char *lock_symbols__name_at(struct lock_kernel *kernel, u64 addr);
 u64 lock_symbols__variable(struct lock_kernel *kernel, const char *name);
+u64 lock_symbols__value(struct lock_kernel *kernel, const char *name, size_t size);
+u32 lock_symbols__kind_of_argument(struct lock_kernel *kernel, u64 addr);
 u64 lock_symbols__only(struct lock_kernel *kernel, const char *name);
 bool lock_symbols__has_variable(struct lock_kernel *kernel, const char *name);
 void lock_symbols__text(struct lock_kernel *kernel, const char *module, u64 *start, u64 *end);

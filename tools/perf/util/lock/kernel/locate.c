@@ -163,7 +163,8 @@ int lock_location__of_function(struct lock_kernel *kernel, const char *who, cons
  * @kernel: where to look
  * @who: for errors
  * @name: of the variable
- * @nth: which of those with that name, from 1 in address order; or 0 if there must be only one
+ * @nth: which of those with that name, from 1 in address order but with modules last; or 0 if there
+ *	 must be only one
  * @offset: of the lock in the variable
  * @found: filled in
  *

@@ -276,13 +276,37 @@ static void number_variables(struct search *search)
 			if (strcmp(other->name, variable->name))
 				continue;
 			nr++;
-			nth += other->addr <= variable->addr;
+			nth += !lock_symbol__precedes(variable, other);
 		}
 		if (nr < 2)
 			continue;
 		scnprintf(name, sizeof(name), "%s#%d", variable->name, nth);
 		lock_members__add(&search->kernel->members, member, name);
 	}
+}
+
+/*
+ * Without lockdep a struct lock_class_key is empty, and has the address of the next variable. In a
+ * module, the kernel can then call that variable by the key's name. Give it its own.
+ */
+static void name_variables_at_keys(struct search *search)
+{
+	struct lock_member member = { .kinds = LOCK_ALL_KINDS };
+	struct hashmap keys;
+
+	number_map__init(&keys);
+	for_each_lock_symbol(sym, search->kernel) {
+		if (*sym->module && strstarts(sym->name, "__key."))
+			hashmap__add(&keys, sym->addr, sym);
+	}
+	for_each_lock_symbol(sym, search->kernel) {
+		if (!*sym->module || *sym->name == '_' || !hashmap__find(&keys, sym->addr, NULL) ||
+		    !lock_symbols__only(search->kernel, sym->name))
+			continue;
+		member.key = lock_member_key(LOCK_AT_ADDRESS, sym->addr, 0);
+		lock_members__add(&search->kernel->members, member, sym->name);
+	}
+	hashmap__clear(&keys);
 }
 
 static void add_modules(struct search *search, const struct btf *base, const char *directory)
@@ -334,6 +358,7 @@ void lock_members__from_btf(struct lock_kernel *kernel, const struct lock_btf *v
 	}
 	add_modules(&search, lock_btf__types(vmlinux), directory);
 	number_variables(&search);
+	name_variables_at_keys(&search);
 	pr_debug("lock names: %u cells\n", kernel->members.nr_cells);
 
 	free(search.caches);

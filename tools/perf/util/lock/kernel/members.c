@@ -120,8 +120,10 @@ static u32 field(const struct lock_kernel *kernel, const char *type, const char 
 static struct lock_member_layout read_layout(const struct lock_kernel *kernel)
 {
 	return (struct lock_member_layout){
-		.statics = kernel->arch->statics,
-		.statics_size = kernel->arch->statics_size,
+		.statics = kernel->memory.statics,
+		.statics_size = kernel->memory.statics_size,
+		.gap = kernel->memory.gap,
+		.gap_size = kernel->memory.gap_size,
 		.nr_chains = kernel->members.cells ? LOCK_MEMBER_CHAINS : 0,
 		.object_size = field(kernel, "kmem_cache", "object_size"),
 		.i_dentry = field(kernel, "inode", "i_dentry"),

@@ -12,8 +12,9 @@ static bool is_in_memory(const struct lock_kernel *kernel, u64 addr)
 {
 	const struct lock_slab_layout *slabs = &kernel->layouts.slabs;
 
-	return slabs->direct_map ? (addr - slabs->direct_map) >> LOCK_PAGE_SHIFT < slabs->nr_pages :
-				   is_kernel_address(addr);
+	if (!slabs->direct_map)
+		return is_kernel_address(addr);
+	return (addr - slabs->direct_map) >> slabs->page_shift < slabs->nr_pages;
 }
 
 /* Is there a live task at @addr? Its struct pid then leads back to it. */

@@ -25,12 +25,6 @@ static __always_inline __u64 slab_read_u64(void *kernel, __u64 addr)
 	return lock_kernel__read(kernel, addr, sizeof(u64));
 }
 
-/* The value of a pointer variable, or 0. */
-static u64 value_of(struct lock_kernel *kernel, const char *variable)
-{
-	return slab_read_u64(kernel, lock_symbols__variable(kernel, variable));
-}
-
 /*
  * Check the offsets in @slabs. Every struct kmem_cache is allocated from the cache kmem_cache,
  * so looking one up through @slabs must give that cache. This checks the oldest caches, which
@@ -49,21 +43,24 @@ static bool is_proved(struct lock_kernel *kernel, const struct lock_slab_layout 
 		if (slab_cache_of(kernel, slabs, node - list) != slabs->kmem_cache)
 			return false;
 	}
-	return slab_cache_of(kernel, slabs, value_of(kernel, "mm_cachep")) == slabs->kmem_cache;
+	node = lock_symbols__value(kernel, "mm_cachep", sizeof(u64));
+	return slab_cache_of(kernel, slabs, node) == slabs->kmem_cache;
 }
 
 /* Fill in @kernel->layouts.slabs, unless that has been done. Return false if it cannot be. */
 bool lock_slabs__find(struct lock_kernel *kernel)
 {
+	const struct lock_memory_map *memory = lock_kernel__memory(kernel);
 	struct lock_slab_layout slabs;
 
 	if (kernel->layouts.slabs.direct_map)
 		return true;
 	slabs = (struct lock_slab_layout){
-		.direct_map = value_of(kernel, "page_offset_base") ?: kernel->arch->direct_map,
-		.nr_pages = value_of(kernel, "max_possible_pfn"),
-		.vmemmap = value_of(kernel, "vmemmap_base") ?: kernel->arch->vmemmap,
-		.kmem_cache = value_of(kernel, "kmem_cache"),
+		.direct_map = memory->direct_map,
+		.nr_pages = memory->nr_pages,
+		.vmemmap = memory->vmemmap,
+		.kmem_cache = lock_symbols__value(kernel, "kmem_cache", sizeof(u64)),
+		.page_shift = memory->page_shift,
 		.page_size = lock_kernel__fact(kernel, LOCK_FACT_SIZE, "page"),
 		.compound_info = lock_compat__compound_info(kernel),
 		.slab_cache = lock_kernel__offset(kernel, "slab", "slab_cache"),
@@ -85,8 +82,8 @@ bool lock_slabs__find(struct lock_kernel *kernel)
  */
 int lock_slabs__unknown(struct lock_kernel *kernel, const char *who, const char *task)
 {
-	const char *cause =
-		"Its structures are not as perf knows them. Of slabs, it knows SLUB on x86-64.";
+	const char *cause = "Its structures are not as perf knows them.\n"
+			    "Of slabs, it knows SLUB on x86-64 and arm64.";
 
 	if (!lock_symbols__variable(kernel, "init_task"))
 		cause = NEEDS_KALLSYMS;

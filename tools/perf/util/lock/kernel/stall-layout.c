@@ -7,32 +7,22 @@
 #include "compat.h"
 #include "stalls.h"
 
-#define X86_PGDIR_SHIFT		39
-#define X86_PHYSICAL_MASK	((1ULL << 52) - 1)
-
 /* The offset of a field, or 0 if this kernel lacks it, and so has no wait that reads it. */
 static u32 field(const struct lock_kernel *kernel, const char *type, const char *path)
 {
 	return max(lock_kernel__offset(kernel, type, path), 0);
 }
 
-/* The value of a variable of @size bytes, or 0. */
-static u64 value_of(struct lock_kernel *kernel, const char *variable, size_t size)
+static void find_paging(struct lock_kernel *kernel, struct stall_paging *paging)
 {
-	return lock_kernel__read(kernel, lock_symbols__variable(kernel, variable), size);
-}
+	const struct lock_memory_map *memory = lock_kernel__memory(kernel);
 
-/* Some of these variables exist only with an option that lets them differ from the default. */
-static void find_paging(struct lock_kernel *kernel, struct stall_layout *layout)
-{
-	layout->top_table = lock_symbols__variable(kernel, "init_top_pgt");
-	layout->top_shift = value_of(kernel, "pgdir_shift", sizeof(u32)) ?: X86_PGDIR_SHIFT;
-	layout->frame_mask = (value_of(kernel, "physical_mask", sizeof(u64)) ?: X86_PHYSICAL_MASK) &
-			     -(u64)LOCK_PAGE_SIZE;
-	layout->direct_map = value_of(kernel, "page_offset_base", sizeof(u64)) ?:
-			     kernel->arch->direct_map;
-	layout->direct_map_size = value_of(kernel, "max_possible_pfn", sizeof(u64)) *
-				  LOCK_PAGE_SIZE;
+	paging->statics = memory->statics;
+	paging->statics_size = memory->statics_size;
+	paging->direct_map = memory->direct_map;
+	paging->direct_map_size = memory->nr_pages << memory->page_shift;
+	paging->page_shift = memory->page_shift;
+	kernel->arch->find_paging(kernel, paging);
 }
 
 /* Fill in @layout, and look up what names a lock. Return 0, or a reported error. */
@@ -49,12 +39,13 @@ int lock_kernel__stall_layout(struct lock_kernel *kernel, const char *who,
 				   "Use a later perf, or perf lock contention.");
 	*layout = (struct stall_layout){
 		.per_cpu_offset = lock_symbols__variable(kernel, "__per_cpu_offset"),
-		.nr_cpus = value_of(kernel, "nr_cpu_ids", sizeof(u32)),
+		.nr_cpus = lock_symbols__value(kernel, "nr_cpu_ids", sizeof(u32)),
 		.mutex_owner = holds[LOCK_MUTEX].owner_offset,
 		.rwsem_count = holds[LOCK_RWSEM].held.offset,
 		.rwsem_owner = holds[LOCK_RWSEM].owner_offset,
 		.rwsem_osq = field(kernel, "rw_semaphore", "osq.tail"),
 		.rt_mutex_owner = field(kernel, "rt_mutex_base", "owner"),
+		.rt_mutex_waiters = field(kernel, "rt_mutex_base", "waiters"),
 		.rwbase_readers = field(kernel, "rwbase_rt", "readers"),
 		.rwbase_rt_mutex = field(kernel, "rwbase_rt", "rtmutex"),
 		.percpu_count = field(kernel, "percpu_rw_semaphore", "read_count"),
@@ -65,7 +56,7 @@ int lock_kernel__stall_layout(struct lock_kernel *kernel, const char *who,
 	};
 	if (!layout->nr_cpus)
 		layout->per_cpu_offset = 0;
-	find_paging(kernel, layout);
+	find_paging(kernel, &layout->paging);
 	return lock_members__find(kernel, who);
 }
 

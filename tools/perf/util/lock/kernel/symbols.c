@@ -18,6 +18,9 @@ static int add_symbol(void *arg, const char *name, char type, u64 addr)
 	struct lock_symbol *sym;
 	char *tab;
 
+	/* In a module for arm64, $x and $d mark where code and data start. */
+	if (*name == '$')
+		return 0;
 	if (symbols->nr == symbols->room) {
 		sym = reallocarray(symbols->all, 2 * symbols->room + 4096, sizeof(*sym));
 		if (!sym)
@@ -104,6 +107,33 @@ u64 lock_symbols__variable(struct lock_kernel *kernel, const char *name)
 	return sym && !sym->function ? sym->addr : 0;
 }
 
+/* The value of such a variable, which has @size bytes; or 0. */
+u64 lock_symbols__value(struct lock_kernel *kernel, const char *name, size_t size)
+{
+	return lock_kernel__read(kernel, lock_symbols__variable(kernel, name), size);
+}
+
+/* If @addr is a lock function, the kind of the lock in its first argument, as a bit; or 0. */
+u32 lock_symbols__kind_of_argument(struct lock_kernel *kernel, u64 addr)
+{
+	for_each_lock_symbol(sym, kernel) {
+		if (sym->addr != addr || !sym->function || *sym->module)
+			continue;
+		/* A kernel that inlines the lock functions calls only these. */
+		if (!strcmp(sym->name, "queued_spin_lock_slowpath"))
+			return 1 << LOCK_RAW_SPINLOCK;
+		if (!strcmp(sym->name, "queued_read_lock_slowpath") ||
+		    !strcmp(sym->name, "queued_write_lock_slowpath"))
+			return 1 << LOCK_RWLOCK;
+		for (const struct lock_function *fn = lock_functions; fn->name; fn++) {
+			if (!strcmp(fn->name, sym->name) && fn->kind <= LOCK_SRCU &&
+			    fn->role != LOCK_ACQUIRE_2ND_IF_1 && fn->role != LOCK_OTHER_KIND)
+				return 1 << fn->kind;
+		}
+	}
+	return 0;
+}
+
 /* The address of the symbol called @name, or 0 if the kernel and modules have none or several. */
 u64 lock_symbols__only(struct lock_kernel *kernel, const char *name)
 {
@@ -119,15 +149,15 @@ u64 lock_symbols__only(struct lock_kernel *kernel, const char *name)
 	return addr;
 }
 
-/* The variable called @name that comes next in address order after @prev, which may be NULL. */
+/* The variable called @name that comes next after @prev, which may be NULL. */
 const struct lock_symbol *lock_symbols__next_variable(struct lock_kernel *kernel, const char *name,
 						      const struct lock_symbol *prev)
 {
 	const struct lock_symbol *next = NULL;
 
 	for_each_lock_symbol(sym, kernel) {
-		if (sym->function || (prev && sym->addr <= prev->addr) ||
-		    (next && sym->addr >= next->addr))
+		if (sym->function || (prev && !lock_symbol__precedes(prev, sym)) ||
+		    (next && !lock_symbol__precedes(sym, next)))
 			continue;
 		if (!strcmp(sym->name, name))
 			next = sym;

@@ -82,5 +82,6 @@ const struct wait_function *wait_function__find(const char *name)
 /* Is this where an interrupt enters? The frames inside it are then not the task's own work. */
 bool wait_function__is_interrupt_entry(const char *name)
 {
-	return name && (strstarts(name, "asm_sysvec_") || !strcmp(name, "asm_common_interrupt"));
+	return name && (strstarts(name, "asm_sysvec_") || !strcmp(name, "asm_common_interrupt") ||
+			!fnmatch("el[01][ht]_[36][24]_[if][ri]q", name, 0));
 }

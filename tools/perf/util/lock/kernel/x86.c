@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What lock terms know of x86-64: its memory map, and the code that calls a lock function. */
-#include <string.h>
+/* What perf knows of x86-64: its memory map, and the code that calls a lock function. */
 #include <linux/kernel.h>
 #include <linux/unaligned.h>
+
+#include "util/bpf_skel/stall/layout.h"
 
 #include "kernel.h"
 
@@ -41,21 +42,6 @@ static u64 callee_at(struct lock_kernel *kernel, u64 addr)
 	return addr + at + 5 + (s32)get_unaligned_le32(code + at + 1);
 }
 
-/* If @addr is a lock function, the kind of the lock in its first argument, as a bit; or 0. */
-static u32 kind_of_argument(struct lock_kernel *kernel, u64 addr)
-{
-	for_each_lock_symbol(sym, kernel) {
-		if (sym->addr != addr || !sym->function || *sym->module)
-			continue;
-		for (const struct lock_function *fn = lock_functions; fn->name; fn++) {
-			if (!strcmp(fn->name, sym->name) && fn->kind <= LOCK_SRCU &&
-			    fn->role != LOCK_ACQUIRE_2ND_IF_1 && fn->role != LOCK_OTHER_KIND)
-				return 1 << fn->kind;
-		}
-	}
-	return 0;
-}
-
 /* Look for "mov $lock,%rdi; call <a lock function>". */
 static u32 x86_find_caller(struct lock_kernel *kernel, u64 lock, u64 start, u64 end, u64 *site)
 {
@@ -76,7 +62,7 @@ static u32 x86_find_caller(struct lock_kernel *kernel, u64 lock, u64 start, u64 
 			break;
 		start += sizeof(mov);
 		callee = callee_at(kernel, start);
-		kind = callee ? kind_of_argument(kernel, callee) : 0;
+		kind = callee ? lock_symbols__kind_of_argument(kernel, callee) : 0;
 		if (kind) {
 			found = kind;
 			*site = start;
@@ -93,16 +79,43 @@ static u64 x86_find_callee(struct lock_kernel *kernel, u64 return_address)
 	return (u8)call == CALL_REL32 ? return_address + (s32)(call >> 8) : 0;
 }
 
+/* The variables for the bases exist only with CONFIG_DYNAMIC_MEMORY_LAYOUT. */
+static void x86_find_memory(struct lock_kernel *kernel, struct lock_memory_map *map)
+{
+	map->direct_map = lock_symbols__value(kernel, "page_offset_base", sizeof(u64)) ?:
+			  0xffff888000000000ULL;
+	map->vmemmap = lock_symbols__value(kernel, "vmemmap_base", sizeof(u64)) ?:
+		       0xffffea0000000000ULL;
+	map->nr_pages = lock_symbols__value(kernel, "max_possible_pfn", sizeof(u64));
+	map->page_shift = 12;
+	/* From __START_KERNEL_map to MODULES_END. The fixmap, which has devices, is above. */
+	map->statics = 0xffffffff80000000ULL;
+	map->statics_size = 0x7e000000;
+}
+
+/* Likewise, these variables exist only with five levels and with memory encryption. */
+static void x86_find_paging(struct lock_kernel *kernel, struct stall_paging *paging)
+{
+	paging->frame_0 = paging->direct_map;
+	paging->top_table = lock_symbols__variable(kernel, "init_top_pgt");
+	paging->top_shift = lock_symbols__value(kernel, "pgdir_shift", sizeof(u32)) ?: 39;
+	paging->address_mask = ~0ULL;
+	paging->frame_mask = (lock_symbols__value(kernel, "physical_mask", sizeof(u64)) ?: ~0ULL) &
+			     ((1ULL << 52) - LOCK_PAGE_SIZE);
+	/* PSE. */
+	paging->leaf_mask = 0x80;
+	paging->leaf_bits = 0x80;
+	/* PWT and PCD. */
+	paging->device_mask = 0x18;
+}
+
 const struct lock_arch lock_arch_x86 = {
 	.machine	= "x86_64",
-	/* Without CONFIG_DYNAMIC_MEMORY_LAYOUT. */
-	.direct_map	= 0xffff888000000000ULL,
-	.vmemmap	= 0xffffea0000000000ULL,
-	/* From __START_KERNEL_map to MODULES_END. The fixmap, which has devices, is above. */
-	.statics	= 0xffffffff80000000ULL,
-	.statics_size	= 0x7e000000,
 	/* The interrupt is an NMI, and nmi_handle() calls rcu_read_lock(). */
 	.pmi_rcu_depth	= 1,
+	.has_kprobe_hooks = true,
+	.find_memory	= x86_find_memory,
 	.find_caller	= x86_find_caller,
+	.find_paging	= x86_find_paging,
 	.find_callee	= x86_find_callee,
 };

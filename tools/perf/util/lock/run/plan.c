@@ -5,6 +5,7 @@
  * defines "term", "source" and "hold".
  */
 #include <errno.h>
+#include <limits.h>
 #include <linux/kernel.h>
 
 #include "util/debug.h"
@@ -84,10 +85,14 @@ static int find_member(struct lock_kernel *kernel, const struct lock_term *term,
 static int find_by_function(struct lock_kernel *kernel, const struct lock_term *term,
 			    struct lock_bpf_term *out)
 {
-	if (!kernel->arch->statics)
+	if (!kernel->arch->find_memory)
 		return lock__error(term->text,
 				   "perf cannot tell who takes a lock on %s. Give its address or its type.",
 				   kernel->arch->machine);
+	if (!lock_kernel__memory(kernel)->statics)
+		return lock__error(term->text,
+				   "perf cannot tell who takes a lock, as it does not find where modules go.\n"
+				   NEEDS_KALLSYMS " On arm64 it needs Linux 6.5.");
 	return lock_location__of_function(kernel, term->text, term->symbol, term->nth,
 					  out->namesakes) ?: lock_members__find(kernel, term->text);
 }
@@ -301,8 +306,12 @@ static bool has_only_variables(const struct lock_plan *plan, const struct lock_q
 /* Have the lists note where each lock that is in no symbol was acquired. */
 static void plan_ips(struct lock_plan *plan, const struct lock_kernel *kernel)
 {
-	if (kernel->arch->statics)
-		plan->query.ips_below = kernel->layouts.members.statics ?: ~0ULL;
+	u64 statics = kernel->layouts.members.statics;
+
+	plan->query.code_start = kernel->memory.statics;
+	/* Only where the symbols are in the top 2 GB is every other lock below them. */
+	if (plan->query.code_start)
+		plan->query.ips_below = statics >= (u64)INT_MIN ? statics : ~0ULL;
 }
 
 /* Look up what names locks. */

@@ -105,6 +105,7 @@ static const char *callee_of(struct search *search, u64 return_address)
  */
 static void find_function(struct search *search, struct snapshot_task *task)
 {
+	const struct stall_paging *paging = &search->layout->paging;
 	const struct stall_dump *dump = task->dump;
 	const struct wait_function *function;
 	int frame = 0, word = DUMP_WORDS - 1;
@@ -121,14 +122,16 @@ static void find_function(struct search *search, struct snapshot_task *task)
 		return;
 	}
 
-	while (word > 0 && dump->words[word] != dump->frames[frame])
+	while (word > 0 && as_return_address(paging, dump->words[word]) != dump->frames[frame])
 		word--;
 	while (!task->function && word--) {
-		if (dump->words[word] - dump->frames[frame] + TEXT_SPAN > 2 * TEXT_SPAN)
+		u64 address = as_return_address(paging, dump->words[word]);
+
+		if (address - dump->frames[frame] + TEXT_SPAN > 2 * TEXT_SPAN)
 			continue;
-		function = function_at(search, dump->words[word]);
+		function = function_at(search, address);
 		if (function && function->kind >= 0 &&
-		    wait_function__find(callee_of(search, dump->words[word])))
+		    wait_function__find(callee_of(search, address)))
 			task->function = function;
 	}
 }
@@ -226,26 +229,54 @@ static int try_wait_list(struct search *search, int kind, u64 address)
 	return 0;
 }
 
+static bool may_be_lock(struct search *search, u64 word)
+{
+	return word % sizeof(u32) == 0 && is_memory(search, &search->layout->paging, word);
+}
+
+/*
+ * On PREEMPT_RT, a writer that waits for readers is on no list, and only the looks of its lock
+ * tell. So if two words of the stack of @task have those looks, its lock is not known.
+ */
+static int find_rt_readers(struct search *search, struct snapshot_task *task, int kind)
+{
+	const struct stall_dump *dump = task->dump;
+	u64 found = 0;
+
+	for (int i = 0; i < DUMP_WORDS; i++) {
+		u64 word = dump->words[i];
+
+		if (word == found || !may_be_lock(search, word) ||
+		    !waits_for_rt_readers(search, search->layout, word, dump->head.task.address))
+			continue;
+		if (found) {
+			task->lock = lock_for(search, 0, QUEUE_RT_READERS, kind, 0);
+			return task->lock ? 0 : -ENOMEM;
+		}
+		found = word;
+	}
+	if (!found)
+		return 0;
+	task->lock = lock_for(search, found | STALL_KEY_READERS, QUEUE_RT_READERS, kind, found);
+	return task->lock ? 0 : -ENOMEM;
+}
+
 /* See whether @address is the lock of @task, which is not queued on an rt_mutex. */
 static int try_address(struct search *search, struct snapshot_task *task, int kind, u64 address)
 {
 	bool rt = search->names->kernel->layouts.rt;
 	u64 self = task->dump->head.task.address;
-	enum stall_queue queue;
 
 	if (kind == LOCK_PERCPU_RWSEM &&
-	    waits_for_percpu_readers(search, search->layout, address, self))
-		queue = QUEUE_PERCPU_READERS;
-	else if (rt && (kind == LOCK_RWSEM || kind == LOCK_RWLOCK) &&
-		 waits_for_rt_readers(search, search->layout, address, self))
-		queue = QUEUE_RT_READERS;
-	else if (kind == LOCK_PERCPU_RWSEM || kind == LOCK_SEMAPHORE ||
-		 (!rt && (kind == LOCK_MUTEX || kind == LOCK_RWSEM)))
+	    waits_for_percpu_readers(search, search->layout, address, self)) {
+		task->lock = lock_for(search, address | STALL_KEY_READERS, QUEUE_PERCPU_READERS,
+				      kind, address);
+		return task->lock ? 0 : -ENOMEM;
+	}
+	if (kind == LOCK_PERCPU_RWSEM || kind == LOCK_SEMAPHORE ||
+	    (!rt && (kind == LOCK_MUTEX || kind == LOCK_RWSEM)))
 		return try_wait_list(search, kind, address);
-	else
-		return 0;
-	task->lock = lock_for(search, address | STALL_KEY_READERS, queue, kind, address);
-	return task->lock ? 0 : -ENOMEM;
+	return 0;
 }
 
 static int find_lock(struct search *search, struct snapshot_task *task)
@@ -269,9 +300,10 @@ static int find_lock(struct search *search, struct snapshot_task *task)
 		return task->lock ? 0 : -ENOMEM;
 	}
 
+	if (search->names->kernel->layouts.rt && (kind == LOCK_RWSEM || kind == LOCK_RWLOCK))
+		return find_rt_readers(search, task, kind);
 	for (int i = 0; !err && !task->lock && i < DUMP_WORDS; i++) {
-		if (dump->words[i] % sizeof(u32) == 0 &&
-		    is_memory(search, search->layout, dump->words[i]))
+		if (may_be_lock(search, dump->words[i]))
 			err = try_address(search, task, kind, dump->words[i]);
 	}
 	return err;
@@ -287,7 +319,7 @@ static bool has_queued_waiter(struct search *search, struct snapshot_task *task)
 		u64 node = dump->stack_pointer + i * sizeof(u64);
 
 		if (waiter_at(search, kind, node) &&
-		    is_memory(search, search->layout, dump->words[i]) &&
+		    is_memory(search, &search->layout->paging, dump->words[i]) &&
 		    holder_read(search, dump->words[i] + sizeof(u64)) == node)
 			return true;
 	}

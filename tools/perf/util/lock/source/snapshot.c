@@ -151,9 +151,10 @@ int lock_snapshot__take(struct lock_snapshot *snapshot, struct address_names *na
 	*snapshot = (struct lock_snapshot){ .has_holds = keep_on > 0, .has_tracker = keep_on >= 0 };
 	if (lock_kernel__stall_layout(kernel, who, &layout))
 		return -EINVAL;
-	if (!layout.top_table)
-		pr_warning("Only tasks that wait for a static lock or an rt_mutex will be found blocked.\n"
-			   NEEDS_KALLSYMS "\n");
+	if (!layout.paging.top_table)
+		pr_warning("Only tasks that wait for %san rt_mutex will be found blocked.\n"
+			   NEEDS_KALLSYMS "\n",
+			   layout.paging.statics_size ? "a static lock or " : "");
 	skel = lock_snapshot_bpf__open();
 	if (!skel)
 		return lock__error(who, "cannot open its BPF programs: %m.");
