@@ -62,6 +62,31 @@ TEST(each_sample_counts_under_its_backing)
 	EXPECT_STREQ("", unit__messages());
 }
 
+TEST(the_contiguous_bit_is_told_from_a_huge_entry)
+{
+	ADD(4, .page_size = 64 * KB, .folio = 64 * KB);
+	ADD(1, .page_size = 32 * MB, .folio = 32 * MB);
+	ADD(2, .page_size = 4 * KB, .folio = 64 * KB);
+	ADD(2, .page_size = 2 * MB, .folio = 2 * MB);
+	ADD(1, .page_size = 1024 * MB, .folio = 1024 * MB);
+	EXPECT_CONTAINS(print(),
+			"       10      80.0%      20.0%       0.0%       0.0%" CAT_HEAP "#\n"
+			"# Huge includes what is mapped with the contiguous bit. Contiguous is mapped without it.\n"
+			"# Samples   With bit     Pid  Command          Mapping\n"
+			"#      10      50.0%" CAT_HEAP);
+}
+
+TEST(a_base_page_of_64k_is_small)
+{
+	const u64 anon = 4 << 8 | PERF_FOLIO_ANON;
+
+	ADD(2, .page_size = 64 * KB, .folio = 64 * KB | anon, .faults = 1);
+	ADD(1, .page_size = 2 * MB, .folio = 2 * MB | anon, .faults = 1);
+	ADD(1, .page_size = 512 * MB, .folio = 512 * MB | anon);
+	EXPECT_CONTAINS(print_as(";", 0),
+			"loads;4;2;0;2;0;1;cat;0x1000;0x2000;[heap];3;2228224;196608;31;0;65536=2 2097152=1;1\n");
+}
+
 TEST(a_mapping_that_grows_keeps_its_row)
 {
 	ADD(1, .start = 0x3000, .end = 0x4000);
@@ -181,7 +206,7 @@ TEST(a_second_fault_in_a_large_folio_is_pointed_out)
 TEST(a_damaged_size_is_none)
 {
 	FAULT(1, 12 * KB, ANON);
-	FAULT(1, 1ULL << 31, ANON);
+	FAULT(1, 1ULL << 35, ANON);
 	FAULT(1, 1ULL << 63, ANON);
 	EXPECT_CONTAINS(print(), "#       3            -            -             -  no folio\n");
 }
@@ -206,10 +231,11 @@ TEST(csv_has_one_header_and_every_column)
 	FAULT(1, 4 * KB, FILE, .mapping = "-\n");
 	ADD(1, .event = 1, .event_name = "stores", .mapping = "[unknown]", .start = 0, .end = 0);
 	EXPECT_STREQ("event;samples;huge;contiguous;small;no_size;pid;comm;start;end;mapping;"
-		     "faults;brought_in_bytes;base_page_bytes;faults_saved;repeats;faults_by_folio_size\n"
-		     "loads;4;0;3;1;0;1;\\075a\\073b;0x1000;0x2000;[heap];4;200704;16384;45;2;4096=1 65536=3\n"
-		     "loads;1;0;0;1;0;1;cat;0x1000;0x2000;\\055\\012;1;;;;;4096=1\n"
-		     "stores;1;0;0;0;1;1;cat;;;[unknown];;;;;;\n",
+		     "faults;brought_in_bytes;base_page_bytes;faults_saved;repeats;faults_by_folio_size;"
+		     "contiguous_bit\n"
+		     "loads;4;0;3;1;0;1;\\075a\\073b;0x1000;0x2000;[heap];4;200704;16384;45;2;4096=1 65536=3;0\n"
+		     "loads;1;0;0;1;0;1;cat;0x1000;0x2000;\\055\\012;1;;;;;4096=1;0\n"
+		     "stores;1;0;0;0;1;1;cat;;;[unknown];;;;;;;0\n",
 		     print_as(";", 0));
 }
 

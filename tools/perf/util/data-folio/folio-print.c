@@ -18,6 +18,7 @@
  * @faults: all of them
  * @whole: those that brought in a whole folio. Of the others, samples do not tell.
  * @pages: the base pages in those folios
+ * @base_page: the size of one
  *
  * Each of @whole has touched a page, and the rest of its folio may or may not be used later. So
  * base pages would have taken from @whole to @pages faults, and as many pages.
@@ -26,16 +27,17 @@ struct gain {
 	u64 faults;
 	u64 whole;
 	u64 pages;
+	u64 base_page;
 };
 
 static struct gain gain_of(const struct folio_faults *faults)
 {
-	struct gain gain = { .faults = faults->no_size };
+	struct gain gain = { faults->no_size, .base_page = ORDER_0 << faults->base_order };
 
 	for (int order = 0; order < NR_ORDERS; order++) {
 		gain.faults += faults->whole[order] + faults->other[order];
 		gain.whole += faults->whole[order];
-		gain.pages += faults->whole[order] << order;
+		gain.pages += faults->whole[order] << order >> faults->base_order;
 	}
 	return gain;
 }
@@ -74,10 +76,32 @@ static int print_shares(FILE *out, const struct folio_row *row)
 	return print_identity(out, row);
 }
 
+/* Of the @nr @rows, print those that have the contiguous bit in a sample. */
+static int print_contiguous_bits(FILE *out, struct folio_row * const *rows, size_t nr)
+{
+	bool started = false;
+	int err = 0;
+
+	for (size_t i = 0; !err && i < nr; i++) {
+		if (!rows[i]->contiguous_bit)
+			continue;
+		if (!started)
+			fprintf(out,
+				"#\n# Huge includes what is mapped with the contiguous bit. Contiguous is mapped without it.\n"
+				"# %7s %10s %7s  %-15s  %s\n",
+				"Samples", "With bit", "Pid", "Command", "Mapping");
+		started = true;
+		fprintf(out, "# %7" PRIu64 " %9.1f%% ", rows[i]->samples,
+			100.0 * rows[i]->contiguous_bit / rows[i]->samples);
+		err = print_identity(out, rows[i]);
+	}
+	return err;
+}
+
 /* The start of a line in the table of faults. */
 static void print_gain(FILE *out, struct gain gain)
 {
-	const u64 kib = BASE_PAGE / 1024;
+	const u64 kib = gain.base_page / 1024;
 
 	fprintf(out, "# %7" PRIu64, gain.faults);
 	if (gain.whole)
@@ -89,7 +113,7 @@ static void print_gain(FILE *out, struct gain gain)
 
 static void print_order(FILE *out, struct gain gain, int order, const char *memory)
 {
-	int shift = order + __builtin_ctzll(BASE_PAGE);
+	int shift = order + __builtin_ctzll(ORDER_0);
 
 	if (!gain.faults)
 		return;
@@ -111,6 +135,7 @@ static int print_faults(FILE *out, struct folio_row * const *rows, size_t nr, si
 		}
 		sum.no_size += rows[i]->faults.no_size;
 		sum.repeats += rows[i]->faults.repeats;
+		sum.base_order = max(sum.base_order, rows[i]->faults.base_order);
 	}
 	if (!gain_of(&sum).faults)
 		return 0;
@@ -128,7 +153,12 @@ static int print_faults(FILE *out, struct folio_row * const *rows, size_t nr, si
 		"Faults saved", "In");
 	for (int order = NR_ORDERS - 1; order >= 0; order--) {
 		u64 faults = sum.whole[order];
-		struct gain gain = { faults, faults, faults << order };
+		struct gain gain = {
+			.faults = faults,
+			.whole = faults,
+			.pages = faults << order >> sum.base_order,
+			.base_page = ORDER_0 << sum.base_order,
+		};
 
 		print_order(out, gain, order, "anonymous or hugetlb");
 	}
@@ -161,7 +191,7 @@ void folio_rows__print_csv_header(const struct folio_format *format)
 	static const char * const columns[] = {
 		"event", "samples", "huge", "contiguous", "small", "no_size", "pid", "comm",
 		"start", "end", "mapping", "faults", "brought_in_bytes", "base_page_bytes",
-		"faults_saved", "repeats", "faults_by_folio_size",
+		"faults_saved", "repeats", "faults_by_folio_size", "contiguous_bit",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
@@ -180,7 +210,7 @@ static void format_sizes(const struct folio_faults *faults, char *text, size_t s
 
 		if (nr)
 			len += scnprintf(text + len, size - len, "%s%llu=%" PRIu64, len ? " " : "",
-					 BASE_PAGE << order, nr);
+					 ORDER_0 << order, nr);
 	}
 }
 
@@ -214,13 +244,14 @@ static int print_csv(const struct folio_format *format, const struct folio_row *
 		fprintf(out, "%s%s%s", separator, separator, separator);
 	err = err ?: put_name(out, 0, printable_field(row->name, separator));
 	put_number(format, gain.faults, gain.faults);
-	put_number(format, gain.whole, gain.pages * BASE_PAGE);
-	put_number(format, gain.whole, gain.whole * BASE_PAGE);
+	put_number(format, gain.whole, gain.pages * gain.base_page);
+	put_number(format, gain.whole, gain.whole * gain.base_page);
 	put_number(format, gain.whole, gain.pages - gain.whole);
 	put_number(format, gain.whole, row->faults.repeats);
 	fputs(separator, out);
 	format_sizes(&row->faults, sizes, sizeof(sizes));
 	err = err ?: put_name(out, 0, printable_field(sizes, separator));
+	put_number(format, true, row->contiguous_bit);
 	fputc('\n', out);
 	return err;
 }
@@ -253,5 +284,6 @@ int folio_rows__print(struct folio_row * const *rows, size_t nr, const struct fo
 	if (shown < nr)
 		fprintf(out, "# %zu more, each with less than %g%% of the samples\n", nr - shown,
 			format->min_percent);
+	err = err ?: print_contiguous_bits(out, rows, shown);
 	return err ?: print_faults(out, rows, nr, shown, samples);
 }

@@ -5,9 +5,9 @@
 
 #include "folio-summary.h"
 
-/* Only x86 samples folios. The largest has 1G. */
-#define BASE_PAGE	4096ULL
-#define NR_ORDERS	19
+/* An order is counted from 4K here, whatever the kernel's base page. The largest folio has 16G. */
+#define ORDER_0		4096ULL
+#define NR_ORDERS	23
 
 enum backing { MAPPED_HUGE, CONTIGUOUS, SMALL, NO_SIZE, NR_BACKINGS };
 
@@ -18,12 +18,14 @@ enum backing { MAPPED_HUGE, CONTIGUOUS, SMALL, NO_SIZE, NR_BACKINGS };
  * @no_size: those whose sample has no folio
  * @repeats: of @whole, those at a large folio where an earlier fault had one of that size. If it
  *	     was not freed in between, this one brought in nothing.
+ * @base_order: of a base page, if there is any fault in @whole
  */
 struct folio_faults {
 	u64 whole[NR_ORDERS];
 	u64 other[NR_ORDERS];
 	u64 no_size;
 	u64 repeats;
+	int base_order;
 };
 
 /* One mapping of one process, under one event. A mapping that grows keeps its row. */
@@ -38,6 +40,8 @@ struct folio_row {
 	char comm[16];
 	u64 samples;
 	u64 backed[NR_BACKINGS];
+	/* Of those that are MAPPED_HUGE, the ones that arm64's contiguous bit makes so. */
+	u64 contiguous_bit;
 	struct folio_faults faults;
 	/* The address of each large folio in @faults.whole, plus its order; or NULL. */
 	struct intlist *folios;

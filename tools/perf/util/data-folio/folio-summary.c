@@ -50,16 +50,26 @@ static struct folio_row *find_or_add(struct folio_summary *summary, const struct
 
 static enum backing backing_of(u64 page, u64 folio)
 {
-	if (page > BASE_PAGE)
+	/* Without a folio the base page is not known, but no kernel has one above 64K. */
+	if (page > (PERF_FOLIO_SIZE(folio) ? PERF_FOLIO_BASE_PAGE(folio) : 16 * ORDER_0))
 		return MAPPED_HUGE;
-	if (!page || !folio)
+	if (!page || !PERF_FOLIO_SIZE(folio))
 		return NO_SIZE;
-	return folio > page ? CONTIGUOUS : SMALL;
+	return PERF_FOLIO_SIZE(folio) > page ? CONTIGUOUS : SMALL;
+}
+
+/* A @page size that no one entry of any level has is that of a run with the contiguous bit. */
+static bool has_contiguous_bit(u64 page, u64 folio)
+{
+	int base_shift = ilog2(PERF_FOLIO_BASE_PAGE(folio));
+
+	return PERF_FOLIO_SIZE(folio) && page >> base_shift &&
+	       (ilog2(page) - base_shift) % (base_shift - ilog2(sizeof(u64)));
 }
 
 static int note_large_folio(struct folio_row *row, const struct folio_sample *sample, int order)
 {
-	unsigned long key = (sample->addr & -(BASE_PAGE << order)) + order;
+	unsigned long key = (sample->addr & -(ORDER_0 << order)) + order;
 
 	row->folios = row->folios ?: intlist__new(NULL);
 	if (!row->folios)
@@ -72,16 +82,18 @@ static int note_large_folio(struct folio_row *row, const struct folio_sample *sa
 
 static int add_faults(struct folio_row *row, const struct folio_sample *sample)
 {
-	u64 pages = PERF_FOLIO_SIZE(sample->folio) / BASE_PAGE;
+	u64 pages = PERF_FOLIO_SIZE(sample->folio) / ORDER_0;
+	u64 base = PERF_FOLIO_BASE_PAGE(sample->folio) / ORDER_0;
 	u64 type = PERF_FOLIO_TYPE(sample->folio);
 
-	if (pages >> NR_ORDERS || !is_power_of_2(pages)) {
+	if (pages >> NR_ORDERS || pages < base || !is_power_of_2(pages)) {
 		row->faults.no_size += sample->faults;
 	} else if (type != PERF_FOLIO_ANON && type != PERF_FOLIO_HUGETLB) {
 		row->faults.other[ilog2(pages)] += sample->faults;
 	} else {
 		row->faults.whole[ilog2(pages)] += sample->faults;
-		if (pages > 1)
+		row->faults.base_order = ilog2(base);
+		if (pages > base)
 			return note_large_folio(row, sample, ilog2(pages));
 	}
 	return 0;
@@ -105,7 +117,8 @@ int folio_summary__add(struct folio_summary *summary, const struct folio_sample 
 	if (sample->tid == sample->pid || !mapping->comm[0])
 		scnprintf(mapping->comm, sizeof(mapping->comm), "%s", sample->comm);
 	mapping->samples++;
-	mapping->backed[backing_of(sample->page_size, PERF_FOLIO_SIZE(sample->folio))]++;
+	mapping->backed[backing_of(sample->page_size, sample->folio)]++;
+	mapping->contiguous_bit += has_contiguous_bit(sample->page_size, sample->folio);
 	return sample->faults ? add_faults(mapping, sample) : 0;
 }
 
