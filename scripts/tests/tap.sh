@@ -65,9 +65,9 @@ run_tap()
 # summarize FILE...: print the skips, the failures and the totals. Fail if any test did.
 summarize()
 {
-	local taps=("${@#"$PWD"/build/log/}")
+	local taps=("${@#"$PWD"/build/}")
 
-	cd build/log || return
+	cd build || return
 	grep -aH '^ok.*# SKIP' -- "${taps[@]}" || :
 	grep -aH -B 25 '^not ok' -- "${taps[@]}" | cut -c 1-300 || :
 	tally "${taps[@]}"

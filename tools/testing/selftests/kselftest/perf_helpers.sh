@@ -12,6 +12,17 @@ programs=${SELFTEST_PROGRAMS:-$selftests}
 # Without build ids and BPF side band, perf starts in half the time.
 record=(perf record -o perf.data -B -N --no-bpf-event)
 
+# What the kernel calls a system call, and the entries for one, an interrupt and a page fault.
+if [[ $(uname -m) == aarch64 ]]; then
+	sys=__arm64_sys_ syscall_entry=el0t_64_sync
+	interrupt_entry='el[01][ht]_64_irq' fault_entry='el[01]_(abort|da|ia)|do_mem_abort'
+	outermost='el0t_64_|ret_from_fork|__(primary|secondary)_switched'
+else
+	sys=__x64_sys_ syscall_entry=entry_SYSCALL_64
+	interrupt_entry='asm_(sysvec|common_interrupt)' fault_entry='(asm_)?exc_page_fault'
+	outermost='entry_|asm_|ret_from_fork|common_startup'
+fi
+
 ktap_print_header
 if ((EUID)); then
 	ktap_skip_all "needs root"
@@ -65,6 +76,27 @@ with_sysctl()
 	"${@:3}" || status=$?
 	echo "$old" >"/proc/sys/$1"
 	return $status
+}
+
+has_symbol()
+{
+	grep -q " $1\$" /proc/kallsyms
+}
+
+# Hooks cannot follow the spinlocks of a kernel that inlines their functions.
+follows_spinlocks()
+{
+	[[ -d /sys/bus/event_source/devices/lock_tracker ]] || has_symbol _raw_spin_unlock
+}
+
+# with_spinlocks TEST NAME ARGUMENT...: a test that needs perf to follow them.
+with_spinlocks()
+{
+	if follows_spinlocks; then
+		"$@"
+	else
+		ktap_test_skip "$2: this kernel inlines spinlocks"
+	fi
 }
 
 is_rt()

@@ -39,8 +39,7 @@ always_held()
 	((all >= 4 && kept == all)) && ! grep ' rq ' all
 }
 
-nr_points=$(awk '$3 == "nr_points" { print $1 }' /proc/kallsyms)
-events=(-e "mem:0x$nr_points/8:w/name=nmi-rcu,period=1/k" --filter 'lock_held(rcu)')
+watch_points nmi-rcu 'lock_held(rcu)'
 for term in mmap_lock siglock zone_lock rcu rcu-trace srcu test_srcu; do
 	point "$term" "lock_held($term)"
 done

@@ -22,7 +22,7 @@ counts()
 
 main=$(perf probe -x "$workload" -D main 2>/dev/null | awk '{ print $2; exit }')
 echo "p:lock_held/inside uts_proc_notify
-p:lock_held/before __x64_sys_sethostname" >>$tracing/kprobe_events
+p:lock_held/before ${sys}sethostname" >>$tracing/kprobe_events
 echo "p:lock_held/main $main" >>$tracing/uprobe_events
 
 # probes FILTER
@@ -131,7 +131,7 @@ reclaim()
 	example '-e vmscan:mm_vmscan_direct_reclaim_begin' "$sleeping" \
 		sh -c "read old <$pool; echo 9999999 >$pool; echo \$old >$pool"
 	# With the memory gone, a fault of the shell's own may reclaim too, under its rwsem.
-	only sh 'hugetlb|max_huge_pages|exc_page_fault' 'hugetlb|max_huge_pages'
+	only sh "hugetlb|max_huge_pages|$fault_entry" 'hugetlb|max_huge_pages'
 }
 
 # A task's own stack is allocated under no lock, and a page that it faults in under one.
@@ -152,7 +152,7 @@ asleep()
 {
 	example '-e sched:sched_switch' 'prev_state & 2 && lock_held(mmap_lock:R)' \
 		"$workload" 0.2 disk
-	only workload 'access_remote_vm|exc_page_fault' mem_rw || return
+	only workload "access_remote_vm|$fault_entry" mem_rw || return
 	! perf script -i perf.data -F trace 2>script.err | grep prev_state= | grep -v prev_state=D
 }
 

@@ -14,6 +14,11 @@ address_of()
 	awk -v name="$1" '$3 == name { print $1; exit }' /proc/kallsyms
 }
 
+# The terms that this kernel cannot answer.
+beyond='^$'
+follows_spinlocks || beyond+='|tasklist_lock|spinlock|rwlock|siglock|&dentry'
+has_symbol __rcu_read_lock || beyond+='|^rcu$'
+
 # at POINT JOB TRUE-TERMS FALSE-TERMS: add to this run the test that in JOB, at that function
 # or tracepoint, the first terms are all true and the second all false. A bare term is the
 # argument of lock_held(). The filter keeps the samples that say so, and perf stat's count
@@ -22,6 +27,11 @@ at()
 {
 	local event=$1 filter='' term not
 
+	for term in $3; do
+		[[ $term =~ $beyond ]] || continue
+		ktap_test_skip "$term: this kernel inlines it"
+		return
+	done
 	if [[ $event != *:* ]]; then
 		event=lock_held:$1
 		grep -qs "lock_held/$1 " $tracing/kprobe_events ||
@@ -29,6 +39,7 @@ at()
 	fi
 	for term in $3 ! $4; do
 		[[ $term != ! ]] || { not=!; continue; }
+		[[ ! $term =~ $beyond ]] || continue
 		[[ $term == *'('* ]] || term="lock_held($term)"
 		filter+="${filter:+ && }${not:-}$term"
 	done
@@ -92,7 +103,7 @@ at wait_consider_task wait "tasklist_lock lock_held_shared(tasklist_lock)" \
 	"tasklist_lock:W cgroup_mutex uts_sem#1 uts_sem+0 $uts:rw_semaphore"
 at uart_console_device consoles console_sem:semaphore \
 	"lock_held_write(uts_sem:rwsem) lock_held_exclusive(0x$uts:rwsem) tasklist_lock:R"
-at __x64_sys_sethostname hostname '' "uts_sem:W console_sem:semaphore"
+at "${sys}sethostname" hostname '' "uts_sem:W console_sem:semaphore"
 judge
 
 # Types, classes and slab caches.
@@ -104,7 +115,7 @@ at wait_consider_task wait "rwlock any" "mutex rwsem:W rwsem:R &dentry"
 at uart_console_device consoles semaphore "rwsem:W rt-mutex"
 at cgroup:cgroup_attach_task freeze "percpu-rwsem:W mutex" semaphore
 at generic_perform_write tmpfs "&shmem_inode_cache rwsem:W" "&dentry mmap_lock"
-at __x64_sys_mincore mincore '' "any sleeping mmap_lock"
+at "${sys}mincore" mincore '' "any sleeping mmap_lock"
 at get_user_pages_remote own-memory "mmap_lock rwsem:R" "rwsem:W &shmem_inode_cache"
 at signal:signal_generate signal "siglock spinlock" "&dentry rwlock"
 at dentry_unlink_inode unlink "&dentry spinlock" siglock
@@ -112,7 +123,7 @@ judge
 
 # RCU. A tracepoint of a system call has read sections of its own on later kernels.
 at cgroup:cgroup_mkdir cgroup cgroup_mutex "rcu-trace srcu rcu:W srcu:W"
-at __x64_sys_getpriority priority '' "rcu rcu-trace srcu"
+at "${sys}getpriority" priority '' "rcu rcu-trace srcu"
 at signal:signal_generate signal rcu "rcu-trace srcu"
 at perf_swevent_init open-event "srcu pmus_srcu:srcu" rcu-trace
 at bpf_sys_close bpf rcu-trace "srcu pmus_srcu:srcu"
@@ -215,7 +226,16 @@ locked_down()
 		refused 'lock_held(mutex)' lockdown=confidentiality && ! grep libbpf out
 }
 
-check "rq_lock and zone_lock" spinning_classes
+with_spinlocks check "rq_lock and zone_lock" spinning_classes
+if ! follows_spinlocks; then
+	check "an inlined spinlock is refused" refused 'lock_held(css_set_lock)' \
+		'cannot track a spinlock, as this kernel has no'
+	check "an inlined rwlock is refused" refused 'lock_held(tasklist_lock)' \
+		'cannot track a rwlock'
+fi
+has_symbol __rcu_read_lock ||
+	check "RCU readers that are not counted are refused" refused 'lock_held(rcu)' \
+		'keeps no count'
 check "rcu:W" waits rcu:W wait-rcu synchronize_rcu
 check "srcu:W" waits srcu:W wait-srcu 'synchronize_srcu'
 check "rcu-trace:W works, or says why not" rcu_trace_writer

@@ -14,7 +14,7 @@ lists()
 # under FUNCTION LIST: the samples there have such a list. An interrupt may add its own.
 under()
 {
-	grep -E " $1( |\$)" all | grep -v ' asm_sysvec' >own
+	grep -E " $1( |\$)" all | grep -vE " $interrupt_entry" >own
 	has own . && ! grep -vE "^$2 " own | head -n 3 | grep .
 }
 
@@ -22,7 +22,7 @@ right_lists()
 {
 	under '(__)?mincore_(page|unmapped_range)' 'mmap_lock:rwsem:R[^ ]*' &&
 		under generic_perform_write '[^ ]*&shmem_inode_cache\+0x[0-9a-f]+:rwsem:W[^ ]*' &&
-		under __x64_sys_sethostname '(\[none\]|uts_sem:rwsem:W[^ ]*|[^ ]*spinlock)' &&
+		under "${sys}sethostname" '(\[none\]|uts_sem:rwsem:W[^ ]*|[^ ]*spinlock)' &&
 		has all '^uts_sem:rwsem:W' && has all '^\[none\] ' &&
 		! grep -F '[unknown] ' <(cut -c 1-10 all)
 }
@@ -36,7 +36,7 @@ innermost()
 sorted()
 {
 	perf report -i perf.data --stdio -n --no-children -s held_lock >out &&
-		has out "% +$(innermost) +mmap_lock *\$" && has out __x64_sys_mincore &&
+		has out "% +$(innermost) +mmap_lock *\$" && has out "${sys}mincore" &&
 		perf report -i perf.data --stdio --children -g none -s held_lock >out &&
 		has out '^ +([0-9.]+%) +\1 +mmap_lock *$' && ! grep held-locks out
 }
@@ -64,7 +64,7 @@ flame_graph()
 		NF    { lock = $1; sub(/.*,/, "", lock); stack = ""; next }
 		      { count[lock stack]++ }
 		END   { for (s in count) print s, count[s] }' >folded
-	has folded '^mmap_lock:rwsem:R;.*;__x64_sys_mincore;.* [0-9]+$' &&
+	has folded "^mmap_lock:rwsem:R;.*;${sys}mincore;.* [0-9]+\$" &&
 		(($(awk '/^mmap_lock:/ { n += $NF } END { print n }' folded) == $(innermost)))
 }
 

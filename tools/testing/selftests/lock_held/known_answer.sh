@@ -69,8 +69,7 @@ named()
 	echo "${terms# || }"
 }
 
-nr_points=$(awk '$3 == "nr_points" { print $1 }' /proc/kallsyms)
-events=(-e "mem:0x$nr_points/8:w/name=nmi,period=1/k" --filter "$(named lock_held)")
+watch_points nmi "$(named lock_held)"
 point named "$(named lock_held)"
 point unnamed "!($(named lock_held))"
 point read 'lock_held_read(test_rwsem) || lock_held(test_rwlock:R)'

@@ -47,12 +47,24 @@ point()
 	events+=(-e "lock_held_test:point/name=$1/" --filter "$2")
 }
 
+# watch_points NAME FILTER: the same for a breakpoint, which each of the module's points hits.
+# arm64 has one on a kernel address only for a whole CPU, and hits it again if an interrupt comes
+# before it has stepped over the access.
+watch_points()
+{
+	local address
+
+	address=$(awk '$3 == "nr_points" { print $1 }' /proc/kallsyms)
+	[[ $(uname -m) != aarch64 ]] || events+=(-a)
+	events+=(-e "mem:0x$address/8:w/name=$1,period=1/k" --filter "$2")
+}
+
 # run_events COMMAND...: record it with $events, and write its samples to "all".
 run_events()
 {
 	[[ ! -d $control ]] || events+=("${first_sample[@]}")
 	if "${record[@]}" -m 2048 "${events[@]}" -- "$@" 2>record.err; then
-		samples >all
+		samples | awk '$2 !~ /^nmi/ || !seen[$0]++' >all
 	else
 		sed 's/^/# /' record.err
 		: >all
@@ -79,13 +91,14 @@ both()
 # hook's trampoline or a retpoline.
 samples()
 {
-	perf script -i perf.data -F comm,event,ip,sym --no-demangle --no-inline 2>script.err | awk '
+	perf script -i perf.data -F comm,event,ip,sym --no-demangle --no-inline 2>script.err |
+		awk -v outermost="^($outermost)" '
 		function flush() {
 			if (line && line !~ /^[^ ]* first /)
 				print line (cut ? " [cut]" : "")
 			cut = 0
 		}
-		/^\t/ && $1 ~ /^ffff/ { cut = $2 !~ /^(entry_|asm_|ret_from_fork|common_startup)/ }
+		/^\t/ && $1 ~ /^ffff/ { cut = $2 !~ outermost }
 		/^\t/ { line = line " " $2; next }
 		NF {
 			flush()

@@ -21,7 +21,7 @@ both_ways()
 	events=(-g)
 	both term "$1/period=1000000" "$2"
 	run_events "$workload" 0.3 "$3" zeros spin
-	grep -vE ' asm_(sysvec|common_interrupt|exc_page_fault)' all >quiet
+	grep -vE " ($interrupt_entry|$fault_entry)" all >quiet
 	mv quiet all
 	kept=$(count "^workload term .*($4)") dropped=$(count "^workload not-term .*($4)")
 	echo "inside: $kept kept, $dropped dropped"

@@ -15,8 +15,11 @@ jq -rs "$definitions"'"# \(share(is_named) * 10 | floor / 10)% has a member or a
 holds "90% of the time is under a member or a symbol" 'share(is_named) >= 90'
 holds "none of the first ten is an address" \
 	'length > 10 and all(.[:10][]; .lock.name | test("^0x") | not)'
-for name in inode.i_rwsem dentry.d_lock sock.sk_lock pipe_inode_info.mutex ptdesc.ptl; do
+for name in inode.i_rwsem pipe_inode_info.mutex; do
 	holds "$name" "rows(\"$name\") != []"
+done
+for name in dentry.d_lock sock.sk_lock ptdesc.ptl; do
+	with_spinlocks holds "$name" "rows(\"$name\") != []"
 done
 # Later kernels can do without that lock.
 [[ $(uname -r) != 6.12* ]] || ! is_rt || holds softirq_ctrl.lock 'rows("softirq_ctrl.lock") != []'
@@ -66,16 +69,20 @@ head -c 20M /dev/zero >big
 taskset -c 1 sleep 0.01
 stress-ng -q --sock 1 --sock-ops 1
 END
-hold -l --exact -L inode.i_rwsem:W,mm_struct.mmap_lock,rq_lock,zone.lock,socket_wq.wait -- \
-	bash files
-holds "socket_wq.wait, which is held with interrupts off" 'rows("socket_wq.wait") != []' socket
+names=inode.i_rwsem:W,mm_struct.mmap_lock
+! follows_spinlocks || names+=,rq_lock,zone.lock,socket_wq.wait
+hold -l --exact -L $names -- bash files
+with_spinlocks holds "socket_wq.wait, which is held with interrupts off" \
+	'rows("socket_wq.wait") != []' socket
 holds "an inode's instance is its file" 'def holds_of($file):
 	[rows("inode.i_rwsem")[] | select(.lock.instance == $file).count] | add;
 	(holds_of("first") | between(100; 106)) and (holds_of("sec\"ond\n") | between(50; 53))'
 holds "an mm's is its process" 'any(rows("mmap_lock")[]; .lock.instance == "maker '"$(<maker)"'")'
-holds "a runqueue's is its CPU" 'any(rows("rq_lock")[]; .lock.instance == "CPU 1") and
+with_spinlocks holds "a runqueue's is its CPU" '
+	any(rows("rq_lock")[]; .lock.instance == "CPU 1") and
 	all(rows("rq_lock")[]; .lock.instance | test("^CPU [0-9]+$"))'
-holds "a zone's is its node and its name" '[rows("zone.lock")[].lock.instance] | length > 0 and
+with_spinlocks holds "a zone's is its node and its name" '
+	[rows("zone.lock")[].lock.instance] | length > 0 and
 	all(test("^node [0-9]+ (DMA|DMA32|Normal)$"))'
 judge
 

@@ -84,7 +84,7 @@ check "hold --exact: the time asleep has its stack" weighs \
 hold -L uts_sem,pipe_inode_info.mutex --folded stacks -- \
 	sh -c "$workload 0.5 hostname; $plant pipe"
 check "hold: the stacks add up to the table" weighs . "$(jq -s 'map(.held_ns) | add' rows)" 0.01
-check "hold: a running holder's whole stack" has stacks '^uts_sem;.*entry_SYSCALL_64.*sethostname'
+check "hold: a running holder's whole stack" has stacks "^uts_sem;.*$syscall_entry.*sethostname"
 
 # refuses PATTERN OPTION...
 refuses()

@@ -61,7 +61,7 @@ holds "a hold that is open at the end" 'any(.[].longest[]; .comm == "pipe-h" and
 	.held_ns > (500 | ms) and .start_ns > 0 and has_frame("pipe_write"))'
 holds "a count" 'row("uts_sem"; "W").count == 300' uts_sem
 # Each of two writers wakes 3,000 pollers at least once. How often depends on the machine's speed.
-holds "a lock that is held with interrupts off" '
+with_spinlocks holds "a lock that is held with interrupts off" '
 	any(rows("eventfd_write()")[]; .lock.type == "spinlock" and .count >= 2 and
 	.p50_ns > 30000 and
 	(.longest[0] | .stack[0] == "eventfd_write" and (.comm | startswith("irqs-h"))))'

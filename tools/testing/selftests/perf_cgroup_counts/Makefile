@@ -3,7 +3,7 @@
 CFLAGS += -O2 -Wall $(KHDR_INCLUDES) -idirafter $(top_srcdir)/include/uapi
 LDLIBS += -lpthread
 
-TEST_GEN_PROGS := counts stress
+TEST_GEN_PROGS := counts pmu stress
 TEST_GEN_FILES := example tenant
 TEST_PROGS := fleet.sh stat.sh
 TEST_INCLUDES := ../kselftest/perf_helpers.sh

@@ -543,4 +543,21 @@ TEST_F_TIMEOUT(cgroups, multiplexing_and_nmis, LONG_TEST)
 	}
 }
 
+TEST_F(cgroups, a_count_that_goes_back_is_not_charged)
+{
+	int fd = open_event(shared(pmu_type("test_narrow"), 1), TOP, 1, -1);
+
+	if (pmu_type("test_narrow") < 0)
+		SKIP(return, "needs narrow_pmu.ko");
+	for (int round = 0; round < 10; round++) {
+		struct perf_cgroup_header *h;
+
+		fault_in(round % 2 ? TOP "/a" : TOP "/b", 100);
+		h = read_counts(fd);
+		for (size_t i = 0; i < h->nr_rows; i++)
+			ASSERT_LT(row_at(h, i)->values[FIRST], 1ULL << 31);
+	}
+	EXPECT_GT(read_counts(fd)->values[FIRST], 0);
+}
+
 TEST_HARNESS_MAIN

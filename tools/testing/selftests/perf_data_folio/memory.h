@@ -19,6 +19,13 @@
 #define HUGE		(2 * MB)
 #define THP		"/sys/kernel/mm/transparent_hugepage"
 
+/* What the MMU maps of a large folio under PTEs, if nothing has set some of them apart. */
+#ifdef __aarch64__
+#define PTE_RUN		(64 * KB)
+#else
+#define PTE_RUN		SMALL
+#endif
+
 #ifndef MADV_COLLAPSE
 #define MADV_COLLAPSE	25
 #endif

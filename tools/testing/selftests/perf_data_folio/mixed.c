@@ -2,7 +2,7 @@
 /*
  * usage: mixed [FOLIO-KB]
  * Fault in one mapping as 1 huge page, 3 folios of 64K and 4 base pages, and print its range.
- * With an argument, touch every 32K of 4M instead, with folios of that size.
+ * With an argument, touch every 32K of 4M instead, with folios of that size, or base pages for 0.
  */
 #define _GNU_SOURCE
 #include "memory.h"

@@ -6,7 +6,13 @@
 
 mixed=$programs/perf_data_folio/mixed
 faults=(-e minor-faults:u -c 1 --data-folio-size)
-all='1 2M 2M anon,4 4K 4K anon,3 4K 64K anon'
+# The folios of 64K get the contiguous bit on arm64, and so count as huge.
+if [[ $(uname -m) == aarch64 ]]; then
+	middle='3 64K 64K anon' shares='50.0% +0.0%' counts='4;0' with_bit=3
+else
+	middle='3 4K 64K anon' shares='12.5% +37.5%' counts='1;3' with_bit=0
+fi
+all="1 2M 2M anon,4 4K 4K anon,$middle"
 
 refused()
 {
@@ -51,14 +57,19 @@ added_fields()
 # sorted COMMAND...: only the mapping has folios of 64K or anonymous ones of 2M.
 sorted()
 {
-	"$@" -i perf.data --stdio >out && has out '% +3 +(4K +)?64K +anon *$' &&
+	"$@" -i perf.data --stdio >out && has out '% +3 +(6?4K +)?64K +anon *$' &&
 		has out '% +1 +(2M +)?2M +anon *$'
 }
 
 summary()
 {
 	perf report -i "$1" --page-sizes >out &&
-		has out "^ +8 +12.5% +37.5% +50.0% +0.0% +[0-9]+ +mixed +$range //anon$"
+		has out "^ +8 +$shares +50.0% +0.0% +[0-9]+ +mixed +$range //anon$" || return
+	if ((with_bit)); then
+		has out "^# +8 +37.5% +[0-9]+ +mixed +$range //anon$"
+	else
+		! grep 'contiguous bit' out
+	fi
 }
 
 # allocated KB: how many folios of that size the kernel has allocated in anonymous faults.
@@ -92,10 +103,10 @@ csv_row()
 
 csv()
 {
-	local got
+	local got sizes='4096=4 65536=3 2097152=1'
 
 	got=$(csv_row)
-	[[ $got == '8;1;3;4;0;mixed;//anon;8;2310144;32768;556;0;4096=4 65536=3 2097152=1' ]] ||
+	[[ $got == "8;$counts;4;0;mixed;//anon;8;2310144;32768;556;0;$sizes;$with_bit" ]] ||
 		fail "got '$got'"
 }
 
@@ -124,7 +135,7 @@ chosen_samples()
 	perf report -i perf.data --page-sizes --pid "$pid" >out &&
 		[[ $(awk '!/^#/ { print $6 }' out | uniq) == "$pid" ]] &&
 		has out '^# +3 +192K .* 64K folios, anon' &&
-		[[ $(csv_row --time "$times,") == *';4096=4 65536=2' ]]
+		[[ $(csv_row --time "$times,") == *';4096=4 65536=2;'* ]]
 }
 
 sampled_faults()
@@ -262,6 +273,26 @@ tuning()
 	     { faults = $1; large = $2 } END { if (NR != 3) exit 1 }' <<<"$steps"
 }
 
+# With base pages of 64K, the contiguous bit takes 2M. The program touches 4M.
+# on_large_pages FOLIO-KB SAMPLES ROW GAINS
+on_large_pages()
+{
+	"${record[@]}" "${faults[@]}" -- "$mixed" "$1" 2>record.err || return
+	range=$(sed -n 's/^mapping //p' record.err)
+	perf report -i perf.data --page-sizes >out
+	script_shows "$2" && has out "^ +$3 .* $range " && has out "^# +$4"
+}
+
+if (($(getconf PAGESIZE) == 65536)); then
+	check "base pages of 64K are small" on_large_pages 0 '64 64K 64K anon' \
+		'64 +0.0% +0.0% +100.0%' '[0-9]+ +([0-9]+)K +\1K +0 +64K folios, anon'
+	check "folios of 256K lack the contiguous bit" on_large_pages 256 '16 64K 256K anon' \
+		'16 +0.0% +100.0% +0.0%' '16 +4096K +1024K +48 +256K folios'
+	check "folios of 2M have it" on_large_pages 2048 '2 2M 2M anon' \
+		'2 +100.0% +0.0% +0.0%' '2 +100.0% +[0-9]+ +mixed'
+	finish
+fi
+
 run
 check "perf script" script_shows "$all"
 check "perf script -F +" added_fields
@@ -278,18 +309,22 @@ check "pipe mode" piped
 check "perf inject" injected
 check "perf report --children" children
 check "beside other fields" with_other_fields
-check "d_foliosz" filtered 'd_foliosz == 65536' '3 4K 64K anon'
-check "d_foliosz and d_pgsz" filtered 'd_foliosz == 4096 || d_pgsz > 4096' \
+check "d_foliosz" filtered 'd_foliosz == 65536' "$middle"
+check "d_foliosz and d_pgsz" filtered 'd_foliosz == 4096 || d_pgsz > 65536' \
 	'1 2M 2M anon,4 4K 4K anon'
 # The fault is counted before the kernel lets go of the mapping's lock, an rwsem.
 check "d_foliosz and a lock that is held" filtered 'd_foliosz == 65536 && lock_held(rwsem)' \
-	'3 4K 64K anon'
+	"$middle"
 check "d_foliosz and a lock that is not" filtered 'd_foliosz == 65536 && lock_held(uts_sem)' ''
 check "--comms, --pid and --time" chosen_samples
 check "faults that are sampled give estimates" sampled_faults
 check "perf diff gives the true cost" true_cost
 check "data without the field is refused" without_the_field
 check "page-faults gets advice" advice
-check "perf mem record" mem_record
+if [[ $(uname -m) == x86_64 ]]; then
+	check "perf mem record" mem_record
+else
+	ktap_test_skip "perf mem record: only x86's PMUs have a stand-in"
+fi
 check "the manual's tuning case" tuning
 finish

@@ -4,6 +4,7 @@
 #define SAMPLER_H
 
 #include <err.h>
+#include <sched.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <unistd.h>
@@ -55,6 +56,16 @@ static inline int open_event(struct perf_event_attr attr)
 	attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_CALLCHAIN;
 	attr.sample_max_stack = 2;
 	attr.exclude_callchain_kernel = 1;
+#ifdef __aarch64__
+	/* There, only a whole CPU can have a breakpoint on a kernel address. */
+	if ((int64_t)attr.bp_addr < 0) {
+		cpu_set_t here = {};
+
+		CPU_SET(sched_getcpu(), &here);
+		sched_setaffinity(0, sizeof(here), &here);
+		return syscall(SYS_perf_event_open, &attr, -1, sched_getcpu(), -1, 0);
+	}
+#endif
 	return syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
 }
 

@@ -24,6 +24,8 @@
 #define SKIP		2
 /* In an expected folio: any size above a base page. */
 #define LARGE		(1ULL << 62)
+/* As an expected page size: PTE_RUN if the folio has room for that, and otherwise SMALL. */
+#define PTES		1
 /* Not at the start of any folio. */
 #define INSIDE		(3 * SMALL + 8)
 
@@ -100,9 +102,23 @@ static void same(const char *what, struct sizes got, struct sizes want)
 {
 	if (want.folio & LARGE && PERF_FOLIO_SIZE(got.folio) > SMALL)
 		want.folio = PERF_FOLIO_SIZE(got.folio) | PERF_FOLIO_TYPE(want.folio);
+	if (want.page == PTES)
+		want.page = PERF_FOLIO_SIZE(want.folio) >= PTE_RUN ? PTE_RUN : SMALL;
 	if (got.page != want.page || got.folio != want.folio)
 		errx(1, "%s: page %#lx and folio %#lx, not %#lx and %#lx", what, got.page,
 		     got.folio, want.page, want.folio);
+}
+
+/* pagemap does not show the contiguous bit. Return @want, with its sizes made definite. */
+static struct sizes check_pagemap(const char *what, const char *addr, struct sizes want)
+{
+	struct sizes got = from_pagemap(addr);
+
+	if (got.page == SMALL && (want.page == PTES || want.page == PTE_RUN) &&
+	    PERF_FOLIO_SIZE(got.folio) >= PTE_RUN)
+		got.page = PTE_RUN;
+	same(what, got, want);
+	return got;
 }
 
 /* Return the number of samples at @addr, all of which must be @want. */
@@ -146,6 +162,10 @@ static void watch_as(uint64_t sample_type, char *addr, struct sizes want, bool f
 	attr.sample_type = sample_type;
 	sampler = start(attr);
 	touch(addr, false);
+#ifdef __aarch64__
+	/* The kernel steps over its own access to a user's watchpoint, and reports nothing. */
+	from_kernel = false;
+#endif
 	if (from_kernel && (pipe(pipes) || write(pipes[1], addr, 1) != 1))
 		err(1, "pipe");
 	if (sampled("breakpoint", &sampler, addr, want) != 1 + from_kernel)
@@ -166,10 +186,9 @@ static void fault_in(char *addr, bool write, struct sizes before, struct sizes a
 	struct sampler minor = start(fault_event(PERF_COUNT_SW_PAGE_FAULTS_MIN));
 	struct sampler major = start(fault_event(PERF_COUNT_SW_PAGE_FAULTS_MAJ));
 
-	same("pagemap before", from_pagemap(addr), before);
+	check_pagemap("pagemap before", addr, before);
 	touch(addr, write);
-	same("pagemap after", from_pagemap(addr), after);
-	after = from_pagemap(addr);
+	after = check_pagemap("pagemap after", addr, after);
 
 	if (!sampled("page-faults", &early, addr, before) ||
 	    sampled("minor-faults", &minor, addr, after) +
@@ -189,7 +208,7 @@ static char *thp(size_t size)
 static void anonymous(size_t size)
 {
 	fault_in(thp(size & ~SMALL), true, nothing,
-		 (struct sizes){ size == HUGE ? HUGE : SMALL, size | PERF_FOLIO_ANON });
+		 (struct sizes){ size == HUGE ? HUGE : PTES, size | PERF_FOLIO_ANON });
 }
 
 static void zero_page(size_t size)
@@ -216,12 +235,28 @@ static void remapped(size_t then_copied)
 	fault_in(addr, true, split, (struct sizes){ SMALL, SMALL | PERF_FOLIO_ANON });
 }
 
+/* A folio of 64K has no contiguous bit once it is @moved off its alignment, or partly protected. */
+static void set_apart(size_t moved)
+{
+	const struct sizes apart = { SMALL, 64 * KB | PERF_FOLIO_ANON };
+	char *addr = thp(64 * KB), *start = addr - INSIDE;
+
+	touch(addr, true);
+	watch(addr, (struct sizes){ PTE_RUN, apart.folio }, true);
+	if (moved ? mremap(start, 64 * KB, 64 * KB, MREMAP_MAYMOVE | MREMAP_FIXED, start + moved) ==
+		    MAP_FAILED : mprotect(start, SMALL, PROT_READ))
+		err(1, "mremap or mprotect");
+	check_pagemap("pagemap", addr + moved, apart);
+	watch(addr + moved, apart, true);
+}
+
 static void from_pool(size_t size)
 {
-	char *addr;
+	char *addr, path[96];
 
-	if (size == HUGE)
-		set("/sys/kernel/mm/hugepages/hugepages-2048kB/nr_overcommit_hugepages", "64");
+	sprintf(path, "/sys/kernel/mm/hugepages/hugepages-%zukB/nr_hugepages", size / KB);
+	if (size < 1024 * MB)
+		set(path, "1");
 	addr = mmap(NULL, size, PROT_READ | PROT_WRITE,
 		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB | __builtin_ctzl(size) << 26, -1, 0);
 	if (addr == MAP_FAILED)
@@ -257,7 +292,7 @@ static void page_cache(size_t unused)
 	while (read(fd, buffer, sizeof(buffer)) > 0)
 		;
 	fault_in(map_aligned(MB + 64 * KB, MAP_PRIVATE, fd) + MB + INSIDE, false, nothing,
-		 (struct sizes){ SMALL, LARGE | PERF_FOLIO_FILE });
+		 (struct sizes){ PTES, LARGE | PERF_FOLIO_FILE });
 }
 
 static void swapped(size_t unused)
@@ -339,6 +374,15 @@ static void kernel_address(size_t unused)
 	if (inode != status.st_ino || !addr)
 		skip("no address in /proc/net/unix");
 
+#ifdef __aarch64__
+	/* A walk of our own page tables, which ignores the top bits, would come to this. */
+	touch(mmap((void *)(addr << 16 >> 16 & -SMALL), SMALL, PROT_WRITE,
+		   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0), true);
+	sample = socket_sample(sock, addr, WITH_FOLIO);
+	same("breakpoint", (struct sizes){ sample.page, sample.folio },
+	     (struct sizes){ 0, PERF_FOLIO_OTHER });
+	return;
+#endif
 	sample = socket_sample(sock, addr, WITH_FOLIO | PERF_SAMPLE_PHYS_ADDR);
 	alone = socket_sample(sock, addr, PERF_SAMPLE_DATA_PAGE_SIZE);
 	if (!alone.page || !has_flag(sample.phys / SMALL, KPF_SLAB))
@@ -391,6 +435,12 @@ static const struct {
 	{ "THP under a PMD", anonymous, HUGE },
 	{ "THP under PTEs", remapped, false },
 	{ "THP under PTEs, and its copy on write", remapped, true },
+	{ "mTHP of 64K, with a page protected", set_apart, 0 },
+	{ "mTHP of 64K, moved", set_apart, MB + SMALL },
+#ifdef __aarch64__
+	{ "hugetlb of 64K", from_pool, 64 * KB },
+	{ "hugetlb of 32M", from_pool, 32 * MB },
+#endif
 	{ "hugetlb of 2M", from_pool, HUGE },
 	{ "hugetlb of 1G", from_pool, 1024 * MB },
 	{ "tmpfs", tmpfs, 0 },

@@ -79,6 +79,13 @@ static int open_event(struct perf_event_attr *attr, pid_t tid)
 	return syscall(SYS_perf_event_open, attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
+/* There the access is tried again after the handler, and hits the watchpoint again, for ever. */
+#ifdef __aarch64__
+#define WATCHPOINTS_SIGNAL	false
+#else
+#define WATCHPOINTS_SIGNAL	true
+#endif
+
 enum { IN_KERNEL = 1, INHERIT = 2 };
 
 /* On x86, a hit in the kernel is handled as an NMI is. */
@@ -198,6 +205,8 @@ TEST(exact_under_siglock_contention)
 {
 	pthread_t near, far;
 
+	if (!WATCHPOINTS_SIGNAL)
+		SKIP(return, "arm64 cannot signal from a watchpoint");
 	if (pin(1) || pin(0))
 		SKIP(return, "needs two CPUs");
 	ASSERT_GE(watch(0, 0), 0);
@@ -242,6 +251,8 @@ TEST(exact_when_preempted_and_bystander_loses_nothing)
 	pthread_t thread;
 	long wrong = 0;
 
+	if (!WATCHPOINTS_SIGNAL)
+		SKIP(return, "arm64 cannot signal from a watchpoint");
 	if (fifo(60) || fifo(0))
 		SKIP(return, "needs SCHED_FIFO");
 	ASSERT_EQ(pin(0), 0);
@@ -256,6 +267,8 @@ TEST(exact_when_preempted_and_bystander_loses_nothing)
 /* This starves the thread that runs most irq_work on PREEMPT_RT. */
 TEST(exact_at_fifo_50)
 {
+	if (!WATCHPOINTS_SIGNAL)
+		SKIP(return, "arm64 cannot signal from a watchpoint");
 	if (fifo(50))
 		SKIP(return, "needs SCHED_FIFO");
 	ASSERT_GE(watch(0, 0), 0);
@@ -266,6 +279,8 @@ TEST(refresh_limits_signals_at_fifo_50)
 {
 	int fd = watch(0, 0);
 
+	if (!WATCHPOINTS_SIGNAL)
+		SKIP(return, "arm64 cannot signal from a watchpoint");
 	if (fifo(50))
 		SKIP(return, "needs SCHED_FIFO");
 	ASSERT_EQ(ioctl(fd, PERF_EVENT_IOC_DISABLE, 0), 0);
@@ -303,6 +318,8 @@ TEST(hit_in_kernel_is_signalled_on_return)
 {
 	int zero = open("/dev/zero", O_RDONLY);
 
+	if (!WATCHPOINTS_SIGNAL)
+		SKIP(return, "arm64 cannot signal from a watchpoint");
 	if (fifo(50))
 		SKIP(return, "needs SCHED_FIFO");
 	ASSERT_GE(watch(0, IN_KERNEL), 0);
@@ -328,6 +345,8 @@ TEST(each_thread_gets_its_own)
 {
 	pthread_t threads[THREADS];
 
+	if (!WATCHPOINTS_SIGNAL)
+		SKIP(return, "arm64 cannot signal from a watchpoint");
 	ASSERT_EQ(pin(0), 0);
 	ASSERT_GE(watch(0, IN_KERNEL | INHERIT), 0);
 	for (int i = 0; i < THREADS; i++)
@@ -341,6 +360,8 @@ TEST(blocked_is_async)
 {
 	sigset_t set;
 
+	if (!WATCHPOINTS_SIGNAL)
+		SKIP(return, "arm64 cannot signal from a watchpoint");
 	sigemptyset(&set);
 	sigaddset(&set, SIGTRAP);
 	ASSERT_GE(watch(0, 0), 0);
@@ -403,6 +424,8 @@ TEST(disable_loses_no_counted_hit)
 	long signals;
 	int fd;
 
+	if (!WATCHPOINTS_SIGNAL)
+		SKIP(return, "arm64 cannot signal from a watchpoint");
 	if (pin(1) || pin(0))
 		SKIP(return, "needs two CPUs");
 	thread = start(keep_hitting, 1);
@@ -422,6 +445,8 @@ TEST(close_races)
 {
 	pthread_t thread;
 
+	if (!WATCHPOINTS_SIGNAL)
+		SKIP(return, "arm64 cannot signal from a watchpoint");
 	if (pin(1) || pin(0))
 		SKIP(return, "needs two CPUs");
 	thread = start(keep_hitting, 1);
@@ -452,6 +477,8 @@ TEST(close_does_not_wait_for_a_sleeper)
 	pthread_t thread;
 	int wake[2];
 
+	if (!WATCHPOINTS_SIGNAL)
+		SKIP(return, "arm64 cannot signal from a watchpoint");
 	ASSERT_EQ(pipe(wake), 0);
 	watched = (struct pollfd){ .fd = wake[0], .events = POLLIN };
 	thread = start(sleep_until_woken, wake[0]);
@@ -503,6 +530,8 @@ TEST(no_signal_after_exec)
 {
 	int fd = watch(0, IN_KERNEL | INHERIT);
 
+	if (!WATCHPOINTS_SIGNAL)
+		SKIP(return, "arm64 cannot signal from a watchpoint");
 	if (!signal_waits_for_return())
 		SKIP(return, "this kernel sends the signal at once");
 	ASSERT_GE(fd, 0);
@@ -514,6 +543,8 @@ TEST(no_signal_after_exec)
 /* Closing takes the child's event away before exec can mark it as gone. */
 TEST(no_signal_after_close_and_exec)
 {
+	if (!WATCHPOINTS_SIGNAL)
+		SKIP(return, "arm64 cannot signal from a watchpoint");
 	if (!signal_waits_for_return())
 		SKIP(return, "this kernel sends the signal at once");
 	if (pin(1) || pin(0))
@@ -576,6 +607,8 @@ TEST(exact_across_cpu_hotplug)
 {
 	pthread_t thread;
 
+	if (!WATCHPOINTS_SIGNAL)
+		SKIP(return, "arm64 cannot signal from a watchpoint");
 	if (!set_online("1"))
 		SKIP(return, "needs a CPU 1 that can go offline");
 	thread = start(hit_until_stopped, 0);
@@ -591,6 +624,88 @@ TEST(exact_across_cpu_hotplug)
 		ASSERT_TRUE(set_online("1"));
 	}
 	EXPECT_EQ(finish(thread), 0);
+}
+
+#define PERIOD		1000003
+#define OVERFLOWS	300
+
+static bool counts_cycles(void)
+{
+	struct perf_event_attr attr = trap_attr(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
+	int fd;
+
+	attr.sample_period = PERIOD;
+	attr.disabled = 1;
+	fd = open_event(&attr, 0);
+	return fd >= 0 && !close(fd);
+}
+
+/*
+ * Run until a counter of this thread has overflowed OVERFLOWS times, with some of them @in_kernel.
+ * Each overflow writes a sample, and must give a signal. Return how many did not, or -1.
+ * So must each period of the count, unless the thread is @switched out: where the PMU's interrupt
+ * is no NMI, its driver drops an overflow that comes during the switch.
+ */
+static long lost_overflows(bool in_kernel, bool switched)
+{
+	struct perf_event_attr attr = trap_attr(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
+	const struct perf_event_mmap_page *ring;
+	long samples, periods;
+	int fd;
+
+	attr.sample_period = PERIOD;
+	attr.exclude_kernel = !in_kernel;
+	fd = open_event(&attr, 0);
+	ring = mmap(NULL, 2 * getpagesize(), PROT_READ, MAP_SHARED, fd, 0);
+	if (ring == MAP_FAILED)
+		return -1;
+	while (count_of(fd) < (long)OVERFLOWS * PERIOD + PERIOD / 2) {
+		for (int i = 0; i < (in_kernel ? 100 : 10000); i++)
+			hit();
+	}
+	ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
+	samples = ring->data_head / sizeof(struct perf_event_header);
+	periods = count_of(fd) / PERIOD;
+	dprintf(1, "# %ld periods, %ld samples, %ld signals\n", periods, samples, (long)my_signals);
+	if (switched && samples <= periods && samples > periods * 9 / 10)
+		periods = samples;
+	return labs(samples - my_signals) + labs(periods - my_signals) +
+	       (last.data != SIG_DATA || last.type != PERF_TYPE_HARDWARE);
+}
+
+TEST(overflow_is_exact_at_fifo_50)
+{
+	if (!counts_cycles())
+		SKIP(return, "needs a PMU that counts cycles");
+	if (fifo(50))
+		SKIP(return, "needs SCHED_FIFO");
+	EXPECT_EQ(lost_overflows(false, false), 0);
+}
+
+/* Where the PMU's interrupt is an NMI, some of these come with interrupts off. */
+TEST(overflow_in_kernel_is_exact_at_fifo_50)
+{
+	if (!counts_cycles())
+		SKIP(return, "needs a PMU that counts cycles");
+	if (fifo(50))
+		SKIP(return, "needs SCHED_FIFO");
+	EXPECT_EQ(lost_overflows(true, false), 0);
+}
+
+TEST(overflow_is_exact_under_siglock_contention_and_preemption)
+{
+	pthread_t hammer, preempter;
+
+	if (!counts_cycles())
+		SKIP(return, "needs a PMU that counts cycles");
+	if (fifo(60) || fifo(0))
+		SKIP(return, "needs SCHED_FIFO");
+	ASSERT_EQ(pin(0), 0);
+	hammer = start(hammer_siglock, 0);
+	preempter = start(bystander, 0);
+	EXPECT_EQ(lost_overflows(true, true), 0);
+	finish(hammer);
+	EXPECT_EQ(finish(preempter), 0);
 }
 
 TEST_HARNESS_MAIN

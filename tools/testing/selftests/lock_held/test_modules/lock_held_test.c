@@ -15,6 +15,7 @@
  *   deep        point_held() with more locks than a list has room for
  *   sync        wait for each kind of grace period
  *   shares      spin under three locks for 1, 3 and 6 tenths of a while
+ *   irqs-off    spin with interrupts off, first under test_raw and then under no lock
  *   pause, go   see run_pause()
  *   hand-over   see run_hand_over()
  *   reuse       see run_reuse()
@@ -426,6 +427,40 @@ static int run_shares(void)
 	return 0;
 }
 
+/* spin_for() needs the tick. */
+static __always_inline void spin_masked(u64 ms)
+{
+	u64 until = ktime_get_ns() + ms * NSEC_PER_MSEC;
+
+	while (ktime_get_ns() < until) {
+		for (int i = 0; i < 10000; i++)
+			barrier();
+	}
+}
+
+static noinline __noclone void spin_masked_under_raw(void)
+{
+	spin_masked(10);
+}
+
+static noinline __noclone void spin_masked_unlocked(void)
+{
+	/* Another time, or the compiler would merge the two functions. */
+	spin_masked(11);
+}
+
+static int run_irqs_off(void)
+{
+	for (int i = 0; i < 10; i++) {
+		scoped_guard(raw_spinlock_irqsave, &test_raw)
+			spin_masked_under_raw();
+		scoped_guard(irqsave)
+			spin_masked_unlocked();
+		cond_resched();
+	}
+	return 0;
+}
+
 /* Each step waits for a "go", so that perf can come and go in between. */
 static int run_pause(void)
 {
@@ -556,6 +591,7 @@ static int run_line(const char *line)
 		{ "hand-over", run_hand_over }, { "hog", run_hog },
 		{ "semaphores", run_semaphores }, { "reuse", run_reuse },
 		{ "keep", run_keep }, { "give-back", run_give_back },
+		{ "irqs-off", run_irqs_off },
 	};
 	const char *name = line + strlen("hold ");
 

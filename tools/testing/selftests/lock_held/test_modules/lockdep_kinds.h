@@ -25,6 +25,7 @@ static const char * const kind_names[READ_HOLD] = {
 #define INTERRUPTED	BIT(16)
 #define IS_LOCKDEP	BIT(17)
 #define IS_OUTERMOST	BIT(18)
+#define HAS_REGS	BIT(19)
 #define IS_HOOK		(BIT(NR_KINDS) - 1)
 
 /* The first that fits, leading underscores aside. Its lowest bit is what it takes. */
@@ -73,6 +74,11 @@ static const struct {
 	{ "entry_SYS",		IS_OUTERMOST },
 	{ "ret_from_fork",	IS_OUTERMOST },
 	{ "common_startup",	IS_OUTERMOST },
+	{ "el1h_64_",		INTERRUPTED | HAS_REGS },
+	{ "el0t_64_irq",	INTERRUPTED | IS_OUTERMOST },
+	{ "el0t_64_",		IS_OUTERMOST },
+	{ "primary_switched",	IS_OUTERMOST },
+	{ "secondary_switched",	IS_OUTERMOST },
 	{ "preempt_schedule",	INTERRUPTED },
 	{ "bpf_trampoline",	IS_HOOK },
 	{ "bpf_prog_",		IS_HOOK },
@@ -120,6 +126,22 @@ static u32 bits_of_function(unsigned long addr)
 	return bits;
 }
 
+/* Frame pointers skip the caller of a function that is interrupted before it has a frame. */
+static __always_inline u32 bits_of_link_registers(void)
+{
+	u32 bits = 0;
+
+#ifdef CONFIG_ARM64
+	for (u64 *frame = __builtin_frame_address(0); frame[0]; frame = (u64 *)frame[0]) {
+		struct pt_regs *regs = (void *)frame[0] - offsetof(struct pt_regs, stackframe);
+
+		if (bits_of_function(ptrauth_strip_kernel_insn_pac(frame[1])) & HAS_REGS)
+			bits |= bits_of_function(ptrauth_strip_kernel_insn_pac(regs->regs[30]));
+	}
+#endif
+	return bits & ~IS_OUTERMOST;
+}
+
 /*
  * The kinds whose functions, or any hook, the current context is in the middle of.
  * Without IS_OUTERMOST the unwinder gave up before it had seen them all.
@@ -134,7 +156,7 @@ static noinline u32 kinds_in_transit(void)
 	for (unsigned int i = 0; i < nr; i++)
 		bits = (bits & ~IS_OUTERMOST) | bits_of_function(chain[i]) |
 		       bits_of_function(chain[i] + 1);
-	return bits;
+	return bits | bits_of_link_registers();
 }
 
 static bool word_is(const void *addr, size_t size, u64 wanted)

@@ -58,16 +58,18 @@ static struct hold *ask(const char *lock, const char *mode)
 static noinline void hold_busy(u64 ns)
 {
 	for (u64 end = ktime_get_ns() + ns; ktime_get_ns() < end;) {
-		for (int i = 0; i < min(ns / 16, 5000); i++)
+		for (int i = 0; i < min(ns / 16, 50000); i++)
 			barrier();
 	}
 }
 
 static noinline void hold_sleep(unsigned int ms)
 {
-	msleep(ms);
-	/* No tail call, so that this function is on the stack. */
-	barrier();
+	unsigned long switches = current->nvcsw;
+
+	/* An emulated CPU can be away until the timer has run, and then does not sleep at all. */
+	while (READ_ONCE(current->nvcsw) == switches)
+		msleep(ms);
 }
 
 /* A case that holds a lock of its own @count times, and does @work meanwhile. */

@@ -3,8 +3,9 @@
  * A PMU for tests, x86 only. Each CPU has two counters of 24 bits, which tick every
  * 1024 ns. Real NMIs fold them into their events' counts: from a timer, as a
  * rollover would, and straight after every access to such a count, which is the
- * worst moment for anyone who reads it twice. There is also an uncore PMU that
- * counts nothing.
+ * worst moment for anyone who reads it twice. With a config of 1, every third reading
+ * is 2^32 too low, as a torn one of a chained counter is. There is also an uncore PMU
+ * that counts nothing.
  *
  * A CPU's data is touched only by that CPU, with IRQs off or from NMI.
  */
@@ -46,6 +47,20 @@ static void narrow_read(struct perf_event *event)
 		now = counter_value();
 	while (!local64_try_cmpxchg(&event->hw.prev_count, &prev, now));
 	local64_add((now - prev) & COUNTER_MASK, &event->count);
+}
+
+static void narrow_read_torn(struct perf_event *event)
+{
+	unsigned long *readings = &event->hw.config_base;
+	u64 error = event->attr.config << 32;
+
+	narrow_read(event);
+	if (!error)
+		return;
+	if (++*readings % 3 == 1)
+		local64_sub(error, &event->count);
+	else if (*readings % 3 == 2)
+		local64_add(error, &event->count);
 }
 
 static int narrow_nmi(unsigned int type, struct pt_regs *regs)
@@ -163,7 +178,7 @@ static struct pmu narrow_pmu = {
 	.del = narrow_del,
 	.start = nothing,
 	.stop = nothing,
-	.read = narrow_read,
+	.read = narrow_read_torn,
 };
 
 static struct pmu uncore_pmu = {
