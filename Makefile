@@ -5,6 +5,8 @@
 FLAVOUR ?= rt
 KERNEL ?= rt
 BASE ?= 6.12
+# The series for 6.1 is only a fix, so perf and the other flavours then come from 6.12.
+main_base = $(BASE:6.1=6.12)
 
 .NOTPARALLEL:
 .PHONY: help demo check test test-all perf install uninstall deb kernel kernel-deb tree refresh series bench
@@ -22,9 +24,10 @@ help:
 	@echo 'make test [ONLY=pattern]            make check, then build, and test in guests'
 	@echo 'make test-all                       the same on more kernels and arm64, and the stress runs; resumes'
 	@echo 'make bench                          measure the published figures'
-	@echo 'make tree [BASE=6.1]                build/linux-BASE, with one commit per patch'
+	@echo 'make tree [BASE=b]                  build/linux-BASE, with one commit per patch'
 	@echo 'make refresh [PATCH=p]              write edits in the work trees back (PATCH is of BASE)'
-	@echo 'make series [BASE=6.1] [FEATURE=f]  patches for git am, in build/series/'
+	@echo 'make series [BASE=b] [FEATURE=f]    patches for git am, in build/series/'
+	@echo 'BASE is 6.12, 7.3 or 6.1. BASE=7.3 goes with any target, and builds in build/7.3/.'
 	@echo 'ARCH=arm64 builds for that, in build/arm64/: perf, deb, kernel, demo, test, test-all.'
 	@echo 'LINUX=PATH takes Linux from a tree or a tarball instead of from apt.'
 
@@ -34,14 +37,14 @@ tree:
 
 refresh:
 	@scripts/refresh $(BASE)
-	@PATCH= scripts/refresh $(filter-out $(BASE),6.12 6.1)
+	@for base in $(filter-out $(BASE),6.12 7.3 6.1); do PATCH= scripts/refresh $$base || exit; done
 
 series: tree
 	@scripts/export $(BASE)
 
 perf:
 	@scripts/setup perf
-	@scripts/tree 6.12 --for-perf
+	@scripts/tree $(main_base) --for-perf
 	@scripts/build-perf
 
 install:
@@ -59,7 +62,7 @@ kernel-deb:
 
 kernel:
 	@scripts/setup kernel
-	@scripts/tree $(if $(filter 6.1-%,$(FLAVOUR)),6.1,6.12)
+	@scripts/tree $(if $(filter 6.1-%,$(FLAVOUR)),6.1,$(main_base))
 	@scripts/build-kernel $(FLAVOUR)
 
 demo:

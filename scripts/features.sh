@@ -34,6 +34,12 @@ read_features()
 			patches_of[$name]+="${line%%[[:space:]]*} "
 		fi
 	done < <(series_lines)
+	# A feature of which this base needs no patch is needed by none.
+	for name in "${features[@]}"; do
+		needs_of[$name]=$(for need in ${needs_of[$name]}; do
+			[[ -z ${patches_of[$need]} ]] || echo "$need"
+		done | xargs)
+	done
 }
 
 # with_needs FEATURE...: print those and all that they need, in the order of the series.

@@ -10,7 +10,9 @@ trees=$top/build
 cache=${HOLDFAST_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/holdfast}
 jobs=${JOBS:-$(nproc)}
 
-bases="6.12 6.1"
+bases="6.12 7.3 6.1"
+# The status of scripts/fetch and scripts/tree when Debian no longer has the source of 7.3.
+not_in_archive=3
 flavours="rt rt-debug plain debug kcsan plain-64k 6.1-rt"
 # Debian's images: its 6.12, or another series, such as stock-7.3-rt.
 stock_names='stock[-SERIES|-newest][-rt|-16k]'
@@ -47,17 +49,20 @@ base_of()
 {
 	case $1 in
 	6.1-*) echo 6.1 ;;
-	*) echo 6.12 ;;
+	*) echo "$main_base" ;;
 	esac
 }
 
-# config_fragment NAME [ARCHITECTURE]: print scripts/config/NAME.config, and what that adds to it.
+# config_fragment NAME [ARCHITECTURE]
+# Print scripts/config/NAME.config, and what the architecture and the base add to it.
 config_fragment()
 {
-	local more=$top/scripts/config/${2:-$arch}/$1.config
+	local more
 
 	cat "$top/scripts/config/$1.config"
-	[[ ! -f $more ]] || cat "$more"
+	for more in "$top/scripts/config"/{"${2:-$arch}","$main_base"}/"$1.config"; do
+		[[ ! -f $more ]] || cat "$more"
+	done
 }
 
 # lost_options WANTED CONFIG
@@ -130,11 +135,17 @@ kernel_arch()
 	esac
 }
 
+is_one_of "${BASE:-6.12}" "$bases" || die "no base '$BASE'. The bases are: $bases."
+# The base of perf, and of every flavour but 6.1-rt, as the series for 6.1 is only a fix.
+main_base=6.12 build=$trees
+[[ ${BASE:-} != 7.3 ]] || main_base=$BASE build=$trees/$BASE
+main_tree=$trees/linux-$main_base
+
 # For another architecture than this machine's, $cross is the prefix of its compiler, and $root
 # has Debian's programs and libraries for it. Otherwise both are empty.
 host_arch=$(kernel_arch "$(uname -m)")
 arch=$(kernel_arch "${ARCH:-$host_arch}")
-build=$trees cross='' root='' triplet=$(uname -m)-linux-gnu
+cross='' root='' triplet=$(uname -m)-linux-gnu
 [[ $arch == "$host_arch" || $arch == arm64 ]] ||
 	die "ARCH=$ARCH is neither arm64 nor this machine's architecture, $host_arch."
 # Of the others, only perf can be built, and nothing need be known for that.
@@ -143,7 +154,7 @@ build=$trees cross='' root='' triplet=$(uname -m)-linux-gnu
 image_name=${image_path:+${image_path##*/}}
 if [[ ${ARCH:-} && $arch == arm64 ]]; then
 	export ARCH=$arch
-	build=$trees/$arch
+	build+=/$arch
 else
 	unset ARCH
 fi

@@ -33,7 +33,7 @@ lint_changed()
 	done
 }
 
-checkpatch_pl=build/linux-6.12/scripts/checkpatch.pl
+checkpatch_pl=$main_tree/scripts/checkpatch.pl
 
 # What checkpatch may warn of, where, and why. It must find no error anywhere.
 excused='
@@ -49,6 +49,7 @@ SPLIT_STRING       lock/kernel/compat.c     one phrase that is too long for a li
 SPLIT_STRING       unit/hold-table.c        the lines that it expects are that long
 STATIC_CONST_CHAR_ARRAY  example-hold.c     the pointer that it goes to is not const
 MACRO_ARG_UNUSED   /lock_held_test.c        one table is expanded in two ways
+MACRO_ARG_UNUSED   /compat-6.12.h           6.12 has no use for what 7.3 takes
 BRACES             query/term.c|run/run.c   a later patch adds to the block
 RCU_TASKS_TRACE    selftests/lock_held/     it is the lock under test
 '

@@ -7,9 +7,13 @@
 # "Adds: PATH PATTERN" in the changelog gives the patch a part of a new file that
 # an earlier patch owns; scripts/leave-out takes that part out of earlier commits.
 #
+# 7.3 shares the patches of 6.12, and keeps only what differs: see overlay.sh.
+#
 # Commits are built in a scratch index and with a fixed date, so the work tree
 # keeps its timestamps and the same input always gives the same commit id. The
 # ref $synced names the last commit on which repository and work tree agreed.
+
+. "$top/scripts/overlay.sh"
 
 synced=refs/holdfast/synced
 subset=
@@ -28,6 +32,7 @@ open_series()
 	flock 9
 	scratch=$(mktemp -d "$trees/.series.XXXXXX")
 	trap 'rm -rf "$scratch"' EXIT
+	[[ $base != 7.3 ]] || open_overlays
 
 	export GIT_AUTHOR_NAME=Holdfast GIT_AUTHOR_EMAIL=holdfast@invalid
 	export GIT_COMMITTER_NAME=Holdfast GIT_COMMITTER_EMAIL=holdfast@invalid
@@ -59,7 +64,7 @@ list_patches()
 	local name _hash unless file _has text
 
 	while read -r name _hash unless file _has text; do
-		[[ $name && $name != \#* ]] || continue
+		[[ $name && $name != \#* ]] && ! is_only_overlay "$name" || continue
 		[[ $unless == unless ]] && in_tree grep -qF -e "$text" base -- "$file" || echo "$name"
 	done < <(series_lines)
 }
@@ -83,15 +88,17 @@ merged_maintainers()
 # stage_new_file PATCH PATH: without the parts that the patches in $later add to it.
 stage_new_file()
 {
-	local mode=100644 blob
+	local mode=100644 blob parts=
 
 	[[ -f $top/$2 ]] || die "patches/$base/$1 names $2, which does not exist." \
 		"Restore the file, or remove that line."
 	[[ ! -x $top/$2 ]] || mode=100755
+	[[ $later != *":Adds: $2 "* ]] || parts=$(sed -n "s|^[^ ]*:Adds: $2 ||p" <<<"$later")
+	[[ -z $overlays ]] || ! grep -qE "$only_for_6_12" "$top/$2" || parts+=$'\n'$only_for_6_12
 	if [[ $2 == MAINTAINERS ]]; then
 		blob=$(merged_maintainers | in_tree hash-object -w --stdin)
-	elif [[ $later == *":Adds: $2 "* ]]; then
-		blob=$(sed -n "s|^[^ ]*:Adds: $2 ||p" <<<"$later" | "$top/scripts/leave-out" "$top/$2" |
+	elif [[ $parts ]]; then
+		blob=$("$top/scripts/leave-out" "$top/$2" <<<"$parts" |
 			in_tree hash-object -w --stdin) ||
 			die "mend the Adds line in patches/$base that has this pattern."
 	else
@@ -120,6 +127,18 @@ stage_new_files()
 	done
 }
 
+# hunks_for PATH PATCH-FILE
+hunks_for()
+{
+	awk -v start="diff --git a/$1 b/$1" '/^diff --git/ { on = $0 == start } on' "$2"
+}
+
+# paths_in PATCH-FILE: the upstream files that it has hunks for.
+paths_in()
+{
+	sed -n 's|^diff --git a/.* b/||p' "$1"
+}
+
 # apply_patch FILE: to the scratch index. Where a stable release has changed the context
 # of a hunk, scripts/trim-context says how much of that may be ignored.
 apply_patch()
@@ -128,14 +147,13 @@ apply_patch()
 
 	! in_index apply --cached --recount --allow-empty "$1" 2>/dev/null || return 0
 	while read -r path; do
-		awk -v start="diff --git a/$path b/$path" '/^diff --git/ { on = $0 == start } on' \
-			"$1" >"$scratch/hunks"
+		hunks_for "$path" "$1" >"$scratch/hunks"
 		! in_index apply --cached --recount "$scratch/hunks" 2>/dev/null || continue
 		"$top/scripts/trim-context" <(in_index show ":$path" 2>/dev/null) <"$scratch/hunks" |
 			in_index apply --cached --recount --unidiff-zero && continue
 		[[ $perf_only && ! $path =~ ^tools/(perf|lib|include|build)/ ]] || return
 		say "  Left out of ${1##*/}: its hunks for $path, which perf does not need."
-	done < <(sed -n 's|^diff --git a/.* b/||p' "$1")
+	done < <(paths_in "$1")
 }
 
 # print_commit PATCH-FILE OLD-TREE: the scratch index as a commit, for git fast-import.

@@ -94,7 +94,7 @@ static __always_inline bool __lock_hold_is_rwsem(enum lock_hold hold)
  */
 static __always_inline unsigned long __lock_tracker_ip(enum lock_hold hold)
 {
-	if (hold == HOLD_PERCPU_RWSEM_READ)
+	if (hold == HOLD_PERCPU_RWSEM_READ || hold == HOLD_VMA_READ)
 		return _THIS_IP_;
 	if (IS_ENABLED(CONFIG_INLINE_SPIN_LOCK) &&
 	    (hold == HOLD_RAW_SPINLOCK || (hold & ~HOLD_READ) == HOLD_RWLOCK))

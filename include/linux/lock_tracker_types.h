@@ -23,12 +23,15 @@ enum lock_hold {
 	HOLD_SRCU,
 	HOLD_RCU,
 	HOLD_RCU_TRACE,
+	/* A per-VMA lock that is no rwsem, by the address of vm_refcnt. Only readers are listed. */
+	HOLD_VMA,
 
 	HOLD_READ		= 16,
 	HOLD_RWSEM_READ		= HOLD_READ + HOLD_RWSEM,
 	HOLD_PERCPU_RWSEM_READ	= HOLD_READ + HOLD_PERCPU_RWSEM,
 	HOLD_RWLOCK_READ	= HOLD_READ + HOLD_RWLOCK,
 	HOLD_SRCU_READ		= HOLD_READ + HOLD_SRCU,
+	HOLD_VMA_READ		= HOLD_READ + HOLD_VMA,
 
 	/*
 	 * Flags a "non-owner hold": the lock may be released by another task than the one that
@@ -51,7 +54,7 @@ enum lock_hold {
  *	   in @entries; see kernel/locking/lock_tracker_non_owner.c
  * @starts: while holds are timed, when each of @entries was acquired; 0 if that was earlier
  * @ips: where each of @entries was acquired; see __lock_tracker_ip(). During the tracepoint
- *	 lock_hold_end, element @depth is that of the hold which has ended, unless an NMI has
+ *	 lock_hold_end_tp, element @depth is that of the hold which has ended, unless an NMI has
  *	 taken a lock since.
  */
 struct lock_tracker_list {

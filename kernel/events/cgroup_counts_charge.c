@@ -5,6 +5,7 @@
  */
 #include <linux/cgroup.h>
 #include <linux/smp.h>
+#include <linux/compat-6.12.h>
 
 #include "cgroup_counts.h"
 
@@ -72,15 +73,15 @@ static __always_inline void charge_events(struct perf_cgroup_table *table,
 
 	/* The times as perf_event_update_time() would make them, without its stores. */
 	if (likely(leader->state == PERF_EVENT_STATE_ACTIVE)) {
-		enabled += table->ctx->time - leader->tstamp;
-		running += table->ctx->time - leader->tstamp;
+		enabled += perf_event_ctx_time(table->ctx, leader) - leader->tstamp;
+		running += perf_event_ctx_time(table->ctx, leader) - leader->tstamp;
 		if (single)
 			leader->pmu->read(leader);
 		else
 			read_group(table, leader->pmu_ctx->pmu);
 	} else if (leader->state == PERF_EVENT_STATE_INACTIVE &&
 		   leader->attach_state & PERF_ATTACH_CONTEXT) {
-		enabled += table->ctx->time - leader->tstamp;
+		enabled += perf_event_ctx_time(table->ctx, leader) - leader->tstamp;
 	}
 	charge_column(table, live, PERF_CGROUP_TIME_ENABLED, enabled);
 	charge_column(table, live, PERF_CGROUP_TIME_RUNNING, running);

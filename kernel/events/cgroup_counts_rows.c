@@ -8,6 +8,7 @@
 #include <linux/memcontrol.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
+#include <linux/compat-6.12.h>
 
 #include "cgroup_counts.h"
 
@@ -166,7 +167,7 @@ static struct cgroup_row *add_row(struct perf_cgroup_table *table, u64 id,
 		alloc_rows(table, spare, 1, table->width, GFP_NOWAIT);
 	if (list_empty(spare)) {
 		spare = &table->spare;
-		queue_work(system_unbound_wq, &table->refill);
+		queue_work(system_dfl_wq, &table->refill);
 	}
 	row = list_first_entry_or_null(spare, struct cgroup_row, node);
 	if (row) {
@@ -222,7 +223,7 @@ int perf_cgroup_rows_create(struct perf_cgroup_table *table, struct cgroup_subsy
 		cond_resched();
 	}
 	list_add(&table->node, &all_tables);
-	queue_work(system_unbound_wq, &table->refill);
+	queue_work(system_dfl_wq, &table->refill);
 	return 0;
 }
 
@@ -316,7 +317,7 @@ int perf_cgroup_rows_widen(struct perf_cgroup_table *table, struct list_head *sp
 	}
 	table->width++;
 	list_splice_init(&table->spare, &old);
-	queue_work(system_unbound_wq, &table->refill);
+	queue_work(system_dfl_wq, &table->refill);
 	perf_cgroup_rows_free(&old);
 	kvfree(slots);
 	return 0;

@@ -9,6 +9,10 @@
  * memmap is read, and the result is used if neither the page's compound head nor the
  * page-table entry has changed afterwards.
  *
+ * A CPU that flushes the kernel's mappings with no IPI, as with AMD's INVLPGB, can free
+ * a kernel page table under the walk. The page size is then wrong as well as the folio,
+ * and pfn_valid() keeps the memmap from being overrun.
+ *
  * The functions are inline so that they compile away where the walk's @folio is NULL.
  */
 #ifndef _KERNEL_EVENTS_DATA_FOLIO_H
@@ -19,6 +23,7 @@
 #include <linux/pgtable.h>
 #include <linux/sizes.h>
 #include <linux/unaligned.h>
+#include <linux/compat-6.12.h>
 #include <uapi/linux/perf_data_folio.h>
 
 #ifdef CONFIG_ARM64
@@ -42,12 +47,12 @@ static __always_inline u64 perf_folio_type(const struct folio *folio, unsigned l
 	/* folio_test_hugetlb() is safe: it reads page_type, and asserts nothing. */
 	if (folio_test_hugetlb(folio))
 		return PERF_FOLIO_HUGETLB;
-	/* A shared DAX page has PAGE_MAPPING_ANON's bit for another reason. */
+	/* A shared DAX page has FOLIO_MAPPING_ANON's bit for another reason. */
 	if (data_race(is_zone_device_page(&folio->page)))
 		return PERF_FOLIO_OTHER;
-	if (mapping & PAGE_MAPPING_ANON)
+	if (mapping & FOLIO_MAPPING_ANON)
 		return PERF_FOLIO_ANON;
-	if (!mapping || mapping & PAGE_MAPPING_FLAGS)
+	if (!mapping || mapping & FOLIO_MAPPING_FLAGS)
 		return is_huge_zero_folio(folio) ? PERF_FOLIO_ZERO : PERF_FOLIO_OTHER;
 	return flags & BIT(PG_swapbacked) ? PERF_FOLIO_SHMEM : PERF_FOLIO_FILE;
 }
@@ -75,7 +80,7 @@ static __always_inline bool perf_folio_is_online(unsigned long pfn)
 static __always_inline u64 perf_folio_of_page(const struct page *page, bool user)
 {
 	const struct folio *folio = page_folio(page);
-	unsigned long flags = READ_ONCE(folio->flags), order;
+	unsigned long flags = perf_folio_flags(folio), order;
 	u64 type = user ? perf_folio_type(folio, flags) : PERF_FOLIO_OTHER;
 
 	/* A base page joins a large folio only after being freed, which changes its PTE. */
@@ -85,7 +90,7 @@ static __always_inline u64 perf_folio_of_page(const struct page *page, bool user
 
 	/* A split gives the tails their new heads before it changes the old head. */
 	smp_rmb();
-	if (unlikely(page_folio(page) != folio || !(READ_ONCE(folio->flags) & BIT(PG_head))))
+	if (unlikely(page_folio(page) != folio || !(perf_folio_flags(folio) & BIT(PG_head))))
 		return PERF_FOLIO_UNKNOWN;
 	/*
 	 * A user mapping is removed before a split begins, which the caller sees when it reads

@@ -37,7 +37,7 @@ static unsigned int cycles_khz(void)
 {
 	struct system_time_snapshot now;
 
-	ktime_get_snapshot(&now);
+	ktime_get_snapshot_id(CLOCK_MONOTONIC, &now);
 	return now.cs_id == LOCK_TRACKER_CYCLES_ID ? lock_tracker_cycles_khz : 0;
 }
 

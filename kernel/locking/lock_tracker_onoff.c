@@ -13,6 +13,7 @@
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 #include <linux/workqueue.h>
+#include <linux/compat-6.12.h>
 
 #include "lock_tracker.h"
 
@@ -101,7 +102,7 @@ static DECLARE_WORK(off_work, try_off);
 /* An RCU callback. */
 static void queue_off_work(struct rcu_head *head)
 {
-	queue_work(system_unbound_wq, &off_work);
+	queue_work(system_dfl_wq, &off_work);
 }
 
 static void start_grace_period(void)

@@ -7,6 +7,7 @@
 #include <linux/btf.h>
 #include <linux/btf_ids.h>
 #include <linux/sched.h>
+#include <linux/compat-6.12.h>
 
 #include "lock_tracker_times.h"
 
@@ -152,8 +153,8 @@ __bpf_kfunc_end_defs();
 
 BTF_KFUNCS_START(tracker_kfunc_ids)
 BTF_ID_FLAGS(func, bpf_lock_tracker_read)
-BTF_ID_FLAGS(func, bpf_lock_tracker_read_task, KF_TRUSTED_ARGS)
-BTF_ID_FLAGS(func, bpf_lock_tracker_read_times, KF_TRUSTED_ARGS)
+BTF_ID_FLAGS(func, bpf_lock_tracker_read_task)
+BTF_ID_FLAGS(func, bpf_lock_tracker_read_times)
 BTF_KFUNCS_END(tracker_kfunc_ids)
 
 static const struct btf_kfunc_id_set tracker_kfuncs = {

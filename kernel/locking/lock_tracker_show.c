@@ -25,6 +25,7 @@ static const char * const kind_names[HOLD_READ] = {
 	[HOLD_SRCU]		= "srcu",
 	[HOLD_RCU]		= "rcu",
 	[HOLD_RCU_TRACE]	= "rcu-trace",
+	[HOLD_VMA]		= "vma",
 };
 
 static void show_hold(unsigned int nr, const struct lock_tracker_hold *hold)

@@ -74,16 +74,16 @@ static __always_inline void trace_hold(unsigned long entry, u64 start)
 			return;
 		units = 0;
 	}
-	trace_lock_hold_end(entry, start, clock_to_ns(units));
+	trace_lock_hold_end_tp(entry, start, clock_to_ns(units));
 }
 
 /* Tell of the end of a non-owner hold of @holder. */
 static inline void trace_non_owner_hold(unsigned long entry, u64 start, struct task_struct *holder)
 {
-	if (!trace_lock_hold_end_non_owner_enabled() || start == START_OF_STAND_IN)
+	if (!trace_lock_hold_end_non_owner_tp_enabled() || start == START_OF_STAND_IN)
 		return;
 	guard(irqsave)();
-	trace_lock_hold_end_non_owner(entry, start, hold_age(start), (unsigned long)holder);
+	trace_lock_hold_end_non_owner_tp(entry, start, hold_age(start), (unsigned long)holder);
 }
 
 static __always_inline void timed_list_push_at(struct lock_tracker_list *list, unsigned long depth,
@@ -167,7 +167,7 @@ static __always_inline bool end_innermost_hold(unsigned long entry)
 {
 	u64 start;
 
-	if (!trace_lock_hold_end_enabled())
+	if (!trace_lock_hold_end_tp_enabled())
 		return timed_list_pop(&current->lock_tracker, entry, &start);
 	guard(irqsave)();
 	if (!timed_list_pop(&current->lock_tracker, entry, &start))

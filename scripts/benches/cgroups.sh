@@ -60,7 +60,7 @@ memory_of()
 # comes first, so that what the kernel keeps of cgroups anyway is not counted.
 churn()
 {
-	local tenant=$build/selftests/6.12/perf_cgroup_counts/tenant pid
+	local tenant=$build/selftests/$main_base/perf_cgroup_counts/tenant pid
 
 	sleep 10
 	# khugepaged would round the heap up to a huge page, sooner or later.
@@ -116,8 +116,8 @@ in_guest()
 on_host()
 {
 	scripts/build-kernel "$1"
-	scripts/vm --kernel "build/$1/bzImage" --cpus 1 --memory 4096 --icount --timeout 3000 \
-		--log "build/log/bench-$1.log" -- "$0" "$2"
+	scripts/vm --kernel "$build/$1/bzImage" --cpus 1 --memory 4096 --icount --timeout 3000 \
+		--log "$build/log/bench-$1.log" -- "$0" "$2"
 }
 
 if [[ ${1:-} == churn ]]; then
@@ -127,16 +127,16 @@ elif (($#)); then
 	in_guest "$1"
 	exit
 fi
-scripts/tree 6.12
+scripts/tree "$main_base"
 scripts/build-perf
 scripts/build-selftests
 {
 	on_host plain-unpatched unpatched
 	on_host plain-untracked unused
 	on_host plain-untracked churn
-} >build/log/bench-cgroups.out
+} >"$build"/log/bench-cgroups.out
 
-echo "Counting $events by cgroup, $(git -C build/linux-6.12 log -1 --format=%s base)"
+echo "Counting $events by cgroup, $(git -C "$main_tree" log -1 --format=%s base)"
 awk -F';' '
 	function target(ok, what) { print "  " (ok ? "met:   " : "MISSED:") " " what; missed += !ok }
 	BEGIN { printf "  %-36s %10s %12s %10s\n", "", "per switch", "descriptors", "perf, KiB" }
@@ -184,4 +184,4 @@ awk -F';' '
 		target(each < 256, "under 256 bytes of kernel memory")
 		target(unused <= 5, "at most 5 per switch when unused")
 		exit missed > 0
-	}' build/log/bench-cgroups.out
+	}' "$build"/log/bench-cgroups.out

@@ -9,15 +9,15 @@ measure()
 {
 	scripts/build-kernel "$1"
 	# Boot work would inflate the counts.
-	scripts/vm --kernel "build/$1/bzImage" --cpus 1 --icount --log "build/log/bench-$1.log" -- \
-		sh -c 'sleep 10; build/benches/folio'
+	scripts/vm --kernel "$build/$1/bzImage" --cpus 1 --icount --log "$build/log/bench-$1.log" -- \
+		sh -c "sleep 10; $build/benches/folio"
 }
 
-scripts/tree 6.12
+scripts/tree "$main_base"
 before=$(measure plain-unpatched)
 after=$(measure plain)
 
-echo "Added to a breakpoint's sample, $(git -C build/linux-6.12 log -1 --format=%s base), plain"
+echo "Added to a breakpoint's sample, $(git -C "$main_tree" log -1 --format=%s base), plain"
 paste <(echo "$before") <(echo "$after") | awk '
 	BEGIN { printf "  %-6s %10s %14s %16s %16s\n", "folio", "page size", "folio (<= 80)",
 		"unused (<= 5)", "beside page size" }

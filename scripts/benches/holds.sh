@@ -53,7 +53,7 @@ status=0
 for kernel in stock stock-rt stock-7.3; do
 	scripts/fetch image $kernel
 	echo "perf lock hold -- true on $kernel, in seconds and in times perf record (at most)"
-	scripts/vm --kernel $kernel --timeout 1800 --log build/log/bench-holds.log \
+	scripts/vm --kernel $kernel --timeout 1800 --log "$build"/log/bench-holds.log \
 		-- "$0" start-and-stop | awk '
 		NR == 1 { record = $2 }
 		{ most = $1 ~ /^named/ ? 2 : $1 ~ /^all/ ? 4 : 0; missed += most && $2 > most * record }
@@ -63,7 +63,7 @@ done
 
 # Under -icount the guest's clock jumps over the time in which it is idle.
 scripts/build-kernel plain
-scripts/vm --kernel plain --cpus 1 --icount --timeout 3600 --log build/log/bench-holds.log \
+scripts/vm --kernel plain --cpus 1 --icount --timeout 3600 --log "$build"/log/bench-holds.log \
 	-- "$0" memory | xargs | awk '{
 	printf "perf lock hold --exact: a peak of %.1f MiB after a minute, and %.1f after an hour\n", $1 / 1024, $3 / 1024
 	printf "  of its own, not shared with the kernel or a file: %.1f and %.1f\n", $2 / 1024, $4 / 1024

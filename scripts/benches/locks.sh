@@ -107,7 +107,7 @@ esac
 measure()
 {
 	scripts/vm --kernel "$2" --append "${3:-}" --cpus 1 --icount --timeout 1800 \
-		--log "build/log/bench-$1.log" -- "$0" guest "$1" | sed "s/^/$1 /" >"build/log/locks-$1.out"
+		--log "$build/log/bench-$1.log" -- "$0" guest "$1" | sed "s/^/$1 /" >"$build/log/locks-$1.out"
 }
 
 # growth FILE...: by how much their text is larger in plain.
@@ -116,13 +116,13 @@ growth()
 	local flavour
 
 	for flavour in plain plain-unpatched; do
-		(cd "build/$flavour" && size -t "$@" | awk 'END { print $1 }')
+		(cd "$build/$flavour" && size -t "$@" | awk 'END { print $1 }')
 	done | paste -sd- | bc
 }
 
 task_size()
 {
-	pahole -F btf -s "build/$1/vmlinux" | awk '$1 == "task_struct" { print $2 }'
+	pahole -F btf -s "$build/$1/vmlinux" | awk '$1 == "task_struct" { print $2 }'
 }
 
 scripts/fetch image stock
@@ -132,11 +132,11 @@ scripts/build-kernel lock-stat-unpatched
 measure stock stock preempt=voluntary &
 measure stock-full stock preempt=full
 measure plain plain
-measure plain-unpatched build/plain-unpatched/bzImage
-measure lock-stat-unpatched build/lock-stat-unpatched/bzImage
+measure plain-unpatched "$build"/plain-unpatched/bzImage
+measure lock-stat-unpatched "$build"/lock-stat-unpatched/bzImage
 wait $!
 
-echo "Lock terms, $(git -C build/linux-6.12 log -1 --format=%s base)"
+echo "Lock terms, $(git -C "$main_tree" log -1 --format=%s base)"
 awk -v text=$(($(growth vmlinux.a) - $(growth kernel/events/built-in.a))) \
 	-v task=$(($(task_size plain) - $(task_size plain-unpatched))) '
 	{ for (i = 3; i <= NF; i++) got[$1, $2, i - 2] = $i }
@@ -192,4 +192,4 @@ awk -v text=$(($(growth vmlinux.a) - $(growth kernel/events/built-in.a))) \
 		others("tracker", "plain")
 		printf "  the tracker adds %d bytes of text, and %d to task_struct\n", text, task
 		exit !!missed
-	}' build/log/locks-*.out
+	}' "$build"/log/locks-*.out

@@ -44,7 +44,7 @@ status=0
 for kernel in stock stock-rt; do
 	scripts/fetch image $kernel
 	echo "perf lock blame on $kernel"
-	scripts/vm --kernel $kernel --cpus 1 --icount --timeout 1800 --log "build/log/bench-stalls.log" \
+	scripts/vm --kernel $kernel --cpus 1 --icount --timeout 1800 --log "$build/log/bench-stalls.log" \
 		-- "$0" guest | awk '
 		{ for (i = 2; i <= NF; i++) got[$1, i - 1] = $i }
 		function added(name, i) { return got[name, i] - got["none", i] }

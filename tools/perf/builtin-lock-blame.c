@@ -16,9 +16,10 @@
 
 static int replay(struct blame_output *output, const struct lock_waits_options *watch, int argc)
 {
-	if (argc || output->save.name || watch->futex || watch->nr_tasks || !watch->sample)
+	if (argc || output->save.name || watch->futex || watch->spinlocks || watch->nr_tasks ||
+	    !watch->sample)
 		return lock__error(BLAME,
-				   "with -i nothing is watched, so there is no command, --save, --futex, --no-sample or -M.");
+				   "with -i nothing is watched, so there is no command, --save, --futex, --spinlocks, --no-sample or -M.");
 	return lock_choices__check_for_file(&output->filter.locks, BLAME) ?:
 	       blame_output__replay(output, input_name);
 }
@@ -67,6 +68,8 @@ int cmd_lock_blame(int argc, const char **argv, const struct lock_command *lock)
 	OPT_BOOLEAN('j', "json", &output.json, "Print one line of JSON for each stall, as it ends"),
 	OPT_UINTEGER(0, "max-stack", &max_stack, "Show this many functions of a holder's stack"),
 	OPT_BOOLEAN(0, "futex", &watch.futex, "Show the waits for pthread mutexes too"),
+	OPT_BOOLEAN(0, "spinlocks", &watch.spinlocks,
+		    "Name more holders of spinlocks, at a cost to every unlock"),
 	OPT_BOOLEAN(0, "sample", &watch.sample,
 		    "Run a timer on each CPU (default; see --no-sample)"),
 	OPT_UINTEGER('M', "map-nr-entries", &watch.nr_tasks, "Have room for this many tasks"),

@@ -6,6 +6,7 @@
 #define _TRACE_LOCK_TRACKER_H
 
 #include <linux/tracepoint.h>
+#include <linux/compat-6.12.h>
 
 /*
  * A lock is about to be released, while the lock tracker times holds. IRQs are off. That lock is

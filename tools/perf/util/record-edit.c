@@ -11,7 +11,7 @@
 /* The editor that was added last sees a record first. */
 void record_editor__add(struct record_editor *editor, struct evlist *evlist)
 {
-	hlist_add_head(&editor->node, &evlist->editors);
+	hlist_add_head(&editor->node, evlist__editors(evlist));
 }
 
 void record_editors__free(struct evlist *evlist)
@@ -19,9 +19,9 @@ void record_editors__free(struct evlist *evlist)
 	struct record_editor *editor;
 	struct hlist_node *next;
 
-	hlist_for_each_entry_safe(editor, next, &evlist->editors, node)
+	hlist_for_each_entry_safe(editor, next, evlist__editors(evlist), node)
 		editor->free(editor);
-	INIT_HLIST_HEAD(&evlist->editors);
+	INIT_HLIST_HEAD(evlist__editors(evlist));
 }
 
 /* Copy the records out, as a ring is mapped read-only and a record can wrap around its end. */
@@ -34,7 +34,7 @@ static bool is_kept(struct evlist *evlist, struct mmap *map, union perf_event *e
 {
 	struct record_editor *editor;
 
-	hlist_for_each_entry(editor, &evlist->editors, node) {
+	hlist_for_each_entry(editor, evlist__editors(evlist), node) {
 		if (!editor->edit(editor, map, event))
 			return false;
 	}
@@ -70,7 +70,7 @@ int record_editors__push(struct evlist *evlist, struct mmap *map, void *to,
 	size_t size;
 	int ret;
 
-	if (hlist_empty(&evlist->editors))
+	if (hlist_empty(evlist__editors(evlist)))
 		return perf_mmap__push(map, to, push);
 
 	/* Take a reference, or the ring of an event that has ended is unmapped once empty. */

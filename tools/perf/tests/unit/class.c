@@ -106,7 +106,7 @@ TEST_ON(ALL_KERNELS, a_cache_is_found_by_its_name)
 	EXPECT_EQ(0, term->addr);
 	EXPECT_ANSWERED(k, "lock_held(&sighand_cache:W)", lists(k));
 	EXPECT_EQ(value_of(k, "sighand_cachep"), term->cache);
-	EXPECT_EQ(LOCK_WRITES(LOCK_KINDS_OF(any)), term->holds);
+	EXPECT_EQ(LOCK_WRITES(LOCK_KINDS_OF(any) & ~KIND(VMA)), term->holds);
 }
 
 TEST_ON(STOCK, a_cache_does_without_the_kinds_that_cannot_be_hooked)

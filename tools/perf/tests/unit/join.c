@@ -302,6 +302,7 @@ TEST_F(join, types)
 	static const char * const types[256] = {
 		"mutex", "rt-mutex", "rwsem:W", "percpu-rwsem:W", "semaphore", "raw-spinlock",
 		"spinlock", "rwlock:W", [18] = "rwsem:R", "percpu-rwsem:R", [23] = "rwlock:R",
+		[11] = "vma:W", [27] = "vma:R",
 	};
 
 	for (int hold = 0; hold < ARRAY_SIZE(types); hold++) {

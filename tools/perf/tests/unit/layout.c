@@ -61,7 +61,7 @@ static const struct lock_layout *layout_of(struct test_kernel *k, int hold)
 
 TEST_ON(ALL_KERNELS, each_kind_has_its_size_and_fields)
 {
-	u32 all = KIND(RCU) | KIND(RCU_TRACE);
+	u32 all = KIND(RCU) | KIND(RCU_TRACE) | (k->id & (STOCK_6_18 | LINUX_7_3) ? KIND(VMA) : 0);
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds) && __test_passed(_metadata); i++) {
 		const struct lock_kind_layout *got = &k->kernel.kind_layouts[kinds[i].kind];

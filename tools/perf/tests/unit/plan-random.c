@@ -86,6 +86,8 @@ static void expect_one_source_each(struct __test_metadata *_metadata, int n)
 	     (strstr(planned.messages, ": only the writers of a") ||
 						 strstr(planned.messages, ": the readers of a"))))
 		open &= ~READS(PERCPU_RWSEM);
+	if (strstr(planned.messages, "per-VMA locks are not seen"))
+		open &= ~READS(VMA);
 	EXPECT_EQ(!!open, has_message(&planned, n, "never counts, as this kernel has no"));
 }
 

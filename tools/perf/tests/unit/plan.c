@@ -61,6 +61,7 @@ static u32 holds(struct test_kernel *k, const char *term)
 TEST_ON(ALL_KERNELS, a_type_stands_for_the_holds_that_the_manual_says)
 {
 	u32 spinlock_t = test_kernel__spinlock(k), spinlocks = spinlock_t | WRITES(RAW_SPINLOCK);
+	u32 vma = k->id & (STOCK_6_18 | LINUX_7_3) ? READS(VMA) : 0;
 
 	EXPECT_EQ(WRITES(MUTEX), holds(k, "lock_held(mutex)"));
 	EXPECT_EQ(BOTH(RWSEM), holds(k, "lock_held(rwsem)"));
@@ -69,10 +70,21 @@ TEST_ON(ALL_KERNELS, a_type_stands_for_the_holds_that_the_manual_says)
 	EXPECT_EQ(spinlocks, holds(k, "lock_held(spinlock)"));
 	EXPECT_EQ(spinlock_t, holds(k, "lock_held(spinlock_t)"));
 	EXPECT_EQ(WRITES(RAW_SPINLOCK), holds(k, "lock_held(raw-spinlock)"));
-	EXPECT_EQ(SLEEPING | spinlocks | BOTH(RWLOCK), holds(k, "lock_held(any)"));
-	EXPECT_EQ(READS(RWSEM) | READS(PERCPU_RWSEM) | READS(RWLOCK), holds(k, "lock_held(any:R)"));
-	EXPECT_EQ(SLEEPING | (k->id & RT ? spinlock_t | BOTH(RWLOCK) : 0),
+	EXPECT_EQ(SLEEPING | vma | spinlocks | BOTH(RWLOCK), holds(k, "lock_held(any)"));
+	EXPECT_EQ(READS(RWSEM) | READS(PERCPU_RWSEM) | READS(RWLOCK) | vma,
+		  holds(k, "lock_held(any:R)"));
+	EXPECT_EQ(SLEEPING | vma | (k->id & RT ? spinlock_t | BOTH(RWLOCK) : 0),
 		  holds(k, "lock_held(sleeping)"));
+}
+
+TEST_ON(ALL_KERNELS, a_per_vma_lock_has_only_readers)
+{
+	if (!(k->id & (STOCK_6_18 | LINUX_7_3))) {
+		EXPECT_REFUSED(k, "lock_held(vma)", "they are the rwsems vma_lock.lock");
+		return;
+	}
+	EXPECT_EQ(READS(VMA), holds(k, "lock_held(vma)"));
+	EXPECT_REFUSED(k, "lock_held(vma:W)", "Use mmap_lock:W");
 }
 
 TEST_ON(ALL_KERNELS, a_wait_for_a_grace_period_counts_only_with_w)

@@ -38,13 +38,14 @@ TYPES = {
     'slab': 'slab_cache',
     'kmem_cache': 'list name kobj.name size red_left_pad',
     'mm_struct': 'mmap_lock',
+    'vm_area_struct': 'vm_refcnt',
     'sighand_struct': 'siglock',
     'rq': '__lock cpu',
     'zone': 'lock zone_pgdat',
     'pglist_data': 'node_zones',
 }
 HOLDS = '''MUTEX RT_MUTEX RWSEM PERCPU_RWSEM SEMAPHORE RAW_SPINLOCK RT_SPINLOCK RWLOCK SRCU RCU
-    RCU_TRACE READ'''.split()
+    RCU_TRACE VMA READ'''.split()
 FUNCTIONS = '''bpf_cast_to_kern_ctx bpf_lock_tracker_read_times bpf_probe_read_kernel
     preempt_schedule register_fprobe_ips rwsem_down_write_slowpath'''.split()
 # The functions in this file of perf's are saved too.

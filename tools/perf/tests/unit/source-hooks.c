@@ -49,6 +49,12 @@ TEST_ON(ALL_KERNELS, the_readers_of_a_percpu_rwsem_cannot_be_hooked)
 	EXPECT_EQ(WRITES(PERCPU_RWSEM), config->holds);
 }
 
+TEST_ON(LINUX_7_3, per_vma_locks_are_refused_or_left_out)
+{
+	EXPECT_REFUSED(k, "lock_held(vma)", "inlines per-VMA locks");
+	EXPECT_EQ(0, PLAN(k, "lock_held(any)")->configs.hooks.holds & READS(VMA));
+}
+
 TEST_ON(STOCK, an_inlined_function_refuses_its_type_or_narrows_any)
 {
 	saved__amend(k->saved, "function _raw_spin_unlock_irq=-1 synchronize_rcu_tasks_trace=-1");

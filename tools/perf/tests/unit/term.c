@@ -10,7 +10,7 @@
 #define KIND(kind)	(1 << LOCK_##kind)
 #define SPINLOCKS	(KIND(RAW_SPINLOCK) | KIND(RT_SPINLOCK))
 #define ALL_BUT_RCU	(KIND(MUTEX) | KIND(RT_MUTEX) | KIND(RWSEM) | KIND(PERCPU_RWSEM) | \
-			 KIND(SEMAPHORE) | SPINLOCKS | KIND(RWLOCK))
+			 KIND(SEMAPHORE) | SPINLOCKS | KIND(RWLOCK) | KIND(VMA))
 
 static void expect_term(struct __test_metadata *_metadata, const struct lock_term *want)
 {
@@ -338,7 +338,7 @@ TEST(messages_name_the_term_and_the_kinds)
 	struct lock_kinds_name two = lock_kinds__name(KIND(RWSEM) | KIND(MUTEX));
 
 	EXPECT_CONTAINS(all.text, "mutex or raw-spinlock or spinlock or rwsem or rwlock or rt-");
-	EXPECT_CONTAINS(all.text, "mutex or percpu-rwsem or semaphore or srcu or rcu or rcu-trace");
+	EXPECT_CONTAINS(all.text, "percpu-rwsem or semaphore or vma or srcu or rcu or rcu-trace");
 	EXPECT_EQ(-EINVAL, lock__error("lock_held(%s)", "it is a %s.", two.text));
 	EXPECT_STREQ("lock_held(%s): it is a mutex or rwsem.\n", unit__messages());
 }

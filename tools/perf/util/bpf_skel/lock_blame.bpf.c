@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The programs of perf lock blame. stall/records.h has the terms, and stall/state.h says what
- * protects the data. None of them is on a lock's fast path.
+ * protects the data. Only lock_blame_release makes a lock's fast path slower.
  */
 #include "vmlinux.h"
 #include <bpf/bpf_helpers.h>
@@ -81,6 +81,14 @@ int lock_blame_end(__u64 *ctx)
 		wait_ends(ctx, slot, lock, ctx[1]);
 		ONCE(slot->busy) = false;
 	}
+	return 0;
+}
+
+/* Any context. The argument is the lock. While this is attached, each spin_unlock() is a call. */
+SEC("?tp_btf/contended_release")
+int lock_blame_release(__u64 *ctx)
+{
+	note_release(as_number(ctx[0]));
 	return 0;
 }
 

@@ -107,7 +107,7 @@ out:
 }
 
 /* With interrupts off, under any lock. See the kernel's <trace/events/lock_tracker.h>. */
-SEC("?raw_tp/lock_hold_end")
+SEC("?raw_tp/lock_hold_end_tp")
 int lock_hold_end(struct hold_end *ctx)
 {
 	hold_ended(ctx, NULL);
@@ -115,7 +115,7 @@ int lock_hold_end(struct hold_end *ctx)
 }
 
 /* Likewise. */
-SEC("?raw_tp/lock_hold_end_non_owner")
+SEC("?raw_tp/lock_hold_end_non_owner_tp")
 int lock_hold_end_non_owner(struct bpf_raw_tracepoint_args *ctx)
 {
 	hold_ended_slowly(ctx->args[0], ctx->args[1], ctx->args[2], ctx->args[3], 0);

@@ -9,6 +9,9 @@
 #include "stall/dump.h"
 #include "stall/name.h"
 
+/* The bits of task_struct.blocker that tell the type of the lock. */
+#define BLOCKER_TYPE_MASK	3UL
+
 /* The kernel's lock tracker is on. */
 const volatile bool read_holds;
 /* Write only each task's struct stall_dump_head. */
@@ -56,6 +59,8 @@ int lock_snapshot_tasks(struct bpf_iter__task___stall *ctx)
 	dump.cpu = fields->thread_info.cpu;
 	dump.rtlock = !!(fields->__state & TASK_RTLOCK_WAIT);
 	dump.rt_mutex = rt_mutex_blocking(address);
+	dump.blocker = bpf_core_field_exists(fields->blocker) ?
+		       fields->blocker & ~BLOCKER_TYPE_MASK : 0;
 	dump.stack_pointer = 0;
 	dump.frames[0] = 0;
 	if (dump.head.state != STALL_RUNNING && !dump.head.exiting) {

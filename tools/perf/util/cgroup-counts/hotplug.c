@@ -18,11 +18,20 @@
 #include "util/debug.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
-#include "util/header.h"
 #include "util/stat.h"
+#include "util/compat-6.12.h"
 
 #include "names.h"
 #include "state.h"
+
+static bool is_online(struct perf_cpu cpu)
+{
+	struct perf_cpu_map *online = perf_cpu_map__new_online_cpus();
+	bool has = perf_cpu_map__has(online, cpu);
+
+	perf_cpu_map__put(online);
+	return has;
+}
 
 /* Open the events of a group, disabled, into @fds. Return how many, or an error. */
 static int open_group(struct evsel *leader, int cpu_idx, int fds[PERF_CGROUP_MAX_COUNTS])
@@ -102,7 +111,7 @@ static bool rejoin(struct shared_counters *shared, struct perf_cpu cpu, bool rea
 			group->reopened = false;
 		}
 		/* The kernel makes a row for every cgroup before it finds that a CPU is offline. */
-		if (!group->stopped || is_cpu_online(cpu.cpu) <= 0)
+		if (!group->stopped || !is_online(cpu))
 			continue;
 		err = reopen_group(shared, leader, cpu_idx);
 		any |= !err;
@@ -135,9 +144,9 @@ void shared_counters__rejoin_cpus(struct shared_counters *shared)
 {
 	struct perf_cpu cpu;
 	bool any = false;
-	int idx;
+	unsigned int idx;
 
-	perf_cpu_map__for_each_cpu_skip_any(cpu, idx, shared->evlist->core.all_cpus)
+	perf_cpu_map__for_each_cpu_skip_any(cpu, idx, evlist__core(shared->evlist)->all_cpus)
 		any |= rejoin(shared, cpu, /*read=*/false);
 	if (any)
 		watch_names_again(shared);
@@ -156,7 +165,7 @@ static void rejoin_announced(struct shared_counters *shared)
 	for (size_t i = 0; i < nr; i++) {
 		struct perf_cpu cpu = { .cpu = cpus[i] };
 
-		if (perf_cpu_map__has(shared->evlist->core.all_cpus, cpu)) {
+		if (perf_cpu_map__has(evlist__core(shared->evlist)->all_cpus, cpu)) {
 			rejoin(shared, cpu, /*read=*/true);
 		} else if (shared->config->system_wide) {
 			pr_warning("CPU %d was offline when perf started, and is not counted. Start perf again.\n",

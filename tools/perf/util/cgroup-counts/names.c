@@ -13,7 +13,7 @@
 #include "util/evlist.h"
 #include "util/evsel.h"
 #include "util/mmap.h"
-#include "util/target.h"
+#include "util/compat-6.12.h"
 
 #include "names.h"
 
@@ -68,10 +68,10 @@ static void remember(struct cgroup_names *names, u64 id, const char *text)
 
 static void read_mkdirs(struct cgroup_names *names)
 {
-	if (!names->mkdirs || !names->mkdirs->mmap)
+	if (!names->mkdirs || !evlist__mmap(names->mkdirs))
 		return;
-	for (int i = 0; i < names->mkdirs->core.nr_mmaps; i++) {
-		struct perf_mmap *map = &names->mkdirs->mmap[i].core;
+	for (int i = 0; i < evlist__core(names->mkdirs)->nr_mmaps; i++) {
+		struct perf_mmap *map = &evlist__mmap(names->mkdirs)[i].core;
 		union perf_event *event;
 
 		if (perf_mmap__read_init(map) < 0)
@@ -124,19 +124,18 @@ int cgroup_names__watch(struct cgroup_names *names)
 		/* The kernel sends side band only to events that ask for some other kind too. */
 		.ksymbol = 1,
 	};
-	struct target target = { .system_wide = true, .uses_mmap = true, .uid = UINT_MAX };
 	struct evsel *evsel;
 
 	/* There may not be enough locked memory for two sets of rings. */
 	read_mkdirs(names);
-	evlist__delete(names->mkdirs);
+	evlist__put(names->mkdirs);
 	names->mkdirs = evlist__new();
 	evsel = names->mkdirs ? evsel__new(&attr) : NULL;
 	if (!evsel)
 		return -ENOMEM;
 	evlist__add(names->mkdirs, evsel);
-	return evlist__create_maps(names->mkdirs, &target) ?: evlist__open(names->mkdirs) ?:
-	       evlist__mmap(names->mkdirs, RING_PAGES);
+	/* An evlist with no maps is opened on every online CPU. */
+	return evlist__open(names->mkdirs) ?: evlist__do_mmap(names->mkdirs, RING_PAGES);
 }
 
 /* Learn the names of present and future cgroups below @top_fd. On failure, NULL with errno set. */
@@ -200,6 +199,6 @@ void cgroup_names__delete(struct cgroup_names *names)
 		return;
 	while (!RB_EMPTY_ROOT(&names->by_id))
 		forget_old(names);
-	evlist__delete(names->mkdirs);
+	evlist__put(names->mkdirs);
 	free(names);
 }

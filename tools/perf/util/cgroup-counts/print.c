@@ -12,6 +12,7 @@
 #include "util/pmu.h"
 #include "util/printable.h"
 #include "util/stat.h"
+#include "util/tool_pmu.h"
 
 #include "state.h"
 

@@ -16,6 +16,7 @@
 #include "util/debug.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
+#include "util/tool_pmu.h"
 
 #include "names.h"
 #include "state.h"
@@ -175,12 +176,19 @@ int shared_group__read(struct shared_counters *shared, struct evsel *leader, int
 static void read_tool(struct shared_counters *shared, struct evsel *evsel, int cpu_idx)
 {
 	struct perf_counts_values *count = perf_counts(evsel->counts, cpu_idx, 0);
+	int cell = cgroup_table__cell(&shared->tools, evsel->core.idx, cpu_idx);
+	struct cgroup_row *row = cgroup_table__find_row(&shared->tools, 0);
+	const struct cgroup_count *last = &row->last[cell];
 
+	/* A tool event goes on from its last reading, which printing has overwritten. */
+	if (evsel->prev_raw_counts)
+		*perf_counts(evsel->prev_raw_counts, cpu_idx, 0) = (struct perf_counts_values){
+			.val = last->val, .ena = last->ena, .run = last->run,
+		};
 	if (evsel__read_counter(evsel, cpu_idx, 0))
 		evsel->err = -EIO;
 	else
-		cgroup_row__update(cgroup_table__find_row(&shared->tools, 0),
-				   cgroup_table__cell(&shared->tools, evsel->core.idx, cpu_idx),
+		cgroup_row__update(row, cell,
 				   (struct cgroup_count){ count->val, count->ena, count->run });
 }
 

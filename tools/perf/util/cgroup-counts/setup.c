@@ -18,6 +18,8 @@
 #include "util/evsel.h"
 #include "util/stat.h"
 #include "util/target.h"
+#include "util/tool_pmu.h"
+#include "util/compat-6.12.h"
 
 #include "names.h"
 #include "state.h"
@@ -83,8 +85,14 @@ int shared_counters__check(struct perf_stat_config *config, struct evlist *evlis
 	}
 	if (!config->shared_counters)
 		return 0;
-	evlist__for_each_entry(evlist, evsel)
+	evlist__for_each_entry(evlist, evsel) {
 		bpf |= evsel->bpf_counter;
+		if (evsel__is_non_perf_event_open_pmu(evsel) && !evsel__is_tool(evsel)) {
+			pr_err("%s cannot count %s, which is no perf event. Leave it out.\n", option,
+			       evsel__name(evsel));
+			return -EINVAL;
+		}
+	}
 
 	if (nr_cgroups)
 		problem = "cannot be used with -G. List the cgroups with --for-each-cgroup";
@@ -96,7 +104,7 @@ int shared_counters__check(struct perf_stat_config *config, struct evlist *evlis
 		problem = "counts on CPUs, so it needs -a or -C, and no --per-thread";
 	else if (bpf || recording || config->iostat_run)
 		problem = "cannot be used with BPF counters, --iostat or perf stat record";
-	else if (!evlist->core.nr_entries)
+	else if (!evlist__nr_entries(evlist))
 		problem = "needs an event to count, so it cannot be used with --null";
 	else if (!kernel_can_share())
 		problem = "needs a kernel with CONFIG_PERF_CGROUP_COUNTS, and this one lacks it.\n"
@@ -126,8 +134,7 @@ static int add_listed(struct shared_counters *shared)
 
 	if (!matches)
 		return -ENOMEM;
-	err = evlist__expand_cgroup(matches, shared->config->cgroup_list, NULL,
-				    /*open_cgroup=*/false);
+	err = evlist__expand_cgroup(matches, shared->config->cgroup_list, /*open_cgroup=*/false);
 	evlist__for_each_entry(matches, evsel) {
 		const char *name = evsel->cgrp ? evsel->cgrp->name : "";
 		struct stat st;
@@ -140,7 +147,7 @@ static int add_listed(struct shared_counters *shared)
 		else
 			err = add_cgroup(&shared->table, st.st_ino, name);
 	}
-	evlist__delete(matches);
+	evlist__put(matches);
 	if (!err && !shared->table.nr_cgroups) {
 		pr_err("no cgroup matched: %s\n", shared->config->cgroup_list);
 		err = -ENOENT;
@@ -191,7 +198,7 @@ static int begin_metrics(struct shared_counters *shared)
 
 static int setup(struct shared_counters *shared)
 {
-	int nr_events = shared->evlist->core.nr_entries, nr_cpus = 1;
+	int nr_events = evlist__nr_entries(shared->evlist), nr_cpus = 1;
 	struct perf_stat_config *config = shared->config;
 	struct evsel *evsel;
 
@@ -203,7 +210,7 @@ static int setup(struct shared_counters *shared)
 	}
 	evlist__for_each_entry(shared->evlist, evsel) {
 		evsel->cgrp = cgroup__get(shared->top);
-		/* Show such an event as any other, as --for-each-cgroup does. */
+		/* Show such an event as any other. */
 		evsel->default_metricgroup = false;
 		nr_cpus = max(nr_cpus, evsel__nr_cpus(evsel));
 	}

@@ -27,7 +27,7 @@
 /* A hold that has no row cannot be known to be one of the longest. From this on, it may be. */
 #define WORTH_A_STACK_NS	50000
 
-/* The arguments of the kernel's tracepoint lock_hold_end; see hold_ended_slowly(). */
+/* The arguments of the kernel's tracepoint lock_hold_end_tp; see hold_ended_slowly(). */
 struct hold_end {
 	__u64 entry;
 	__u64 start;

@@ -26,8 +26,8 @@
 #define ALWAYS_SPIN	LOCK_WRITES(lock_kinds_with(KIND_SPINS))
 #define MAY_SPIN	LOCK_BOTH(lock_kinds_with(KIND_SPINS_UNLESS_RT) & ~(1 << LOCK_RT_SPINLOCK))
 /* The holds that have an owner field on some kernel. */
-#define MAY_HAVE_OWNER	LOCK_WRITES(LOCK_ALL_KINDS & \
-				    ~lock_kinds_with(KIND_RCU | KIND_SPINS | KIND_NON_OWNER))
+#define MAY_HAVE_OWNER	LOCK_WRITES(LOCK_ALL_KINDS & ~lock_kinds_with(KIND_RCU | KIND_SPINS | \
+				    KIND_NON_OWNER | KIND_READERS_ONLY))
 /* Of MAY_HAVE_OWNER, what a PREEMPT_RT task may acquire on its way to blocking on another lock. */
 #define RT_SPINLOCKS	LOCK_WRITES(lock_kinds_with(KIND_SPINS_UNLESS_RT))
 

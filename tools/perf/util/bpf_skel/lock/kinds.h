@@ -21,6 +21,8 @@ enum lock_kind {
 	LOCK_SRCU,
 	LOCK_RCU,
 	LOCK_RCU_TRACE,
+	/* A per-VMA lock, where that is a reference count and no rwsem. */
+	LOCK_VMA,
 	LOCK_NR_KINDS,
 };
 
@@ -28,8 +30,8 @@ enum lock_kind {
 #define KIND_READERS		0x01
 /* A reader may acquire the lock recursively. */
 #define KIND_READERS_NEST	0x02
-/* The read side is inline, so there is no function to attach a BPF program to. */
-#define KIND_READERS_INLINE	0x04
+/* No source sees a writer, and the lock has no fields to tell it by. */
+#define KIND_READERS_ONLY	0x04
 /* A task other than the one that acquired the lock for writing may release it. */
 #define KIND_NON_OWNER		0x08
 /* The holder stays on its CPU, on every kernel. */
@@ -68,8 +70,10 @@ static const struct lock_kind_info lock_kinds[LOCK_NR_KINDS] = {
 	     KIND_READERS | KIND_READERS_NEST | KIND_SPINS_UNLESS_RT),
 	KIND(RT_MUTEX,     "rt-mutex",     "rt_mutex",       0),
 	KIND(PERCPU_RWSEM, "percpu-rwsem", "percpu_rw_semaphore",
-	     KIND_READERS | KIND_READERS_INLINE | KIND_NON_OWNER),
+	     KIND_READERS | KIND_NON_OWNER),
 	KIND(SEMAPHORE,    "semaphore",    "semaphore",      KIND_NON_OWNER),
+	KIND(VMA,          "vma",          "",
+	     KIND_READERS | KIND_READERS_NEST | KIND_READERS_ONLY),
 	KIND(SRCU,         "srcu",         "srcu_struct",    KIND_RCU_FLAGS),
 	KIND(RCU,          "rcu",          "",               KIND_RCU_FLAGS),
 	KIND(RCU_TRACE,    "rcu-trace",    "",               KIND_RCU_FLAGS),

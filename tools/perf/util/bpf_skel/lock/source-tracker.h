@@ -26,7 +26,7 @@ static __always_inline bool tracker_has_ips(void)
 	       bpf_core_field_exists(struct task_struct___tracker, lock_tracker.ips);
 }
 
-/* In the tracepoint lock_hold_end: where the hold that has ended began, or 0. */
+/* In the tracepoint lock_hold_end_tp: where the hold that has ended began, or 0. */
 static __always_inline __u64 tracker_ended_ip(void)
 {
 	__u64 task;

@@ -82,6 +82,7 @@ struct task_struct___stall {
 	int prio;
 	int normal_prio;
 	unsigned int policy;
+	unsigned long blocker;
 	struct sched_entity___stall {
 		struct cfs_rq___stall *cfs_rq;
 	} se;

@@ -22,6 +22,7 @@ struct stall_range {
  * @nr_tasks: the number of task slots
  * @nr_queues: the number of queue slots
  * @futex: follow pthread mutexes too
+ * @spinlocks: follow the releases of contended spinlocks
  * @rwsem_spins: the functions in which a writer spins for an rwsem
  * @percpu_write: the function percpu_down_write()
  */
@@ -35,6 +36,7 @@ struct stall_config {
 	__u32 nr_tasks;
 	__u32 nr_queues;
 	__u32 futex;
+	__u32 spinlocks;
 	struct stall_range rwsem_spins[3];
 	struct stall_range percpu_write;
 };

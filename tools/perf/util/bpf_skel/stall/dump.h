@@ -32,6 +32,7 @@ struct stall_dump_head {
  * @rtlock: it sleeps for PREEMPT_RT's spinlock_t or rwlock_t
  * @nr_holds: of @holds
  * @rt_mutex: the one that it is queued on, or 0
+ * @blocker: the lock that it waits for, if the hung task detector has noted that; or 0
  * @stack_pointer: the address of @words; 0 if the task is on a CPU
  * @frames: where it is, less the functions of the scheduler and most lock functions
  * @words: the innermost of its stack, as they are
@@ -43,6 +44,7 @@ struct stall_dump {
 	__u16 rtlock;
 	__u16 nr_holds;
 	__u64 rt_mutex;
+	__u64 blocker;
 	__u64 stack_pointer;
 	__u64 frames[STALL_KERNEL_FRAMES];
 	__u64 words[DUMP_WORDS];

@@ -23,6 +23,41 @@ static struct handover {
 	__u64 check;
 } __attribute__((__aligned__(64))) handovers[NR_HANDOVERS];
 
+/*
+ * Two holders come before the first in a spinlock's queue: the one that had the lock, and the one
+ * that spun for it untraced. The tracepoint contended_release tells of them. These are the last
+ * two releases, the later first, by a hash of the lock. They are protected as a handover is.
+ */
+static struct release {
+	__u64 acquired;
+	__u64 time;
+	__u64 task;
+	__u64 check;
+} __attribute__((__aligned__(32))) releases[NR_HANDOVERS][2];
+
+static __always_inline struct release *releases_of(__u64 lock)
+{
+	return releases[hash_below(lock, NR_HANDOVERS) % NR_HANDOVERS];
+}
+
+static __always_inline __u64 check_of(struct release *release, __u64 lock)
+{
+	return lock ^ release->acquired ^ release->time ^ release->task;
+}
+
+/* The current task or interrupt is about to let go of @lock, which has waiters. */
+static __always_inline void note_release(__u64 lock)
+{
+	struct release *last = releases_of(lock);
+
+	last[1] = last[0];
+	/* If that release was another lock's, the last of this lock came earlier still. */
+	last->acquired = last[1].time;
+	last->time = bpf_ktime_get_ns();
+	last->task = in_interrupt() ? 0 : bpf_get_current_task();
+	last->check = check_of(last, lock);
+}
+
 static __always_inline struct cpu_spin *spin_of(struct cpu_slot *cpu, __u64 lock)
 {
 	return &cpu->spins[hash_below(lock, CPU_SPINS) % CPU_SPINS];
@@ -51,29 +86,46 @@ static __always_inline void spin_begins(struct cpu_slot *cpu, __u64 lock, __u32 
 	ONCE(spin->lock) = lock;
 }
 
-/* Send the turn that ends @wait, if the spinner before this one is known. */
-__noinline int send_last_turn(struct open_wait *wait, struct handover *last, __u64 now)
+/* Send a turn of @task on the spinlock @lock. */
+__noinline int send_spinlock_turn(__u64 lock, __u64 task, __u64 start, __u64 end)
 {
 	struct stall_turn_record *turn;
 	__u64 position;
 
-	if (!wait || !last || !last->task ||
-	    last->check != (wait->lock ^ last->time ^ last->task) ||
-	    last->time < wait->start)
+	if (!task || end <= start)
 		return 0;
 	turn = start_record(STALL_RECORD_TURN, sizeof(*turn), &position);
 	if (!turn)
 		return 0;
 	*turn = (struct stall_turn_record){
-		.key = wait->key,
-		.start = last->time,
-		.end = now,
-		.ns[STALL_RUNNING] = now - last->time,
+		.key = lock,
+		.start = start,
+		.end = end,
+		.ns[STALL_RUNNING] = end - start,
 		.role = ROLE_OWNER,
 	};
-	describe_task(&turn->task, last->task);
+	describe_task(&turn->task, task);
 	finish_turn(turn, position, true);
 	return 0;
+}
+
+/* Send the turn of the spinner before the one in @wait; or if none was, those of the releases. */
+static __always_inline void send_last_turns(struct open_wait *wait, struct handover *last,
+					    __u64 now)
+{
+	if (last->check == (wait->lock ^ last->time ^ last->task) && last->time >= wait->start) {
+		send_spinlock_turn(wait->lock, last->task, last->time, now);
+		return;
+	}
+	for (int i = 1; config.spinlocks && i >= 0; i--) {
+		struct release release = releases_of(wait->lock)[i];
+
+		if (release.check == check_of(&release, wait->lock))
+			send_spinlock_turn(wait->lock, release.task,
+					   release.acquired > wait->start ? release.acquired :
+									    wait->start,
+					   release.time);
+	}
 }
 
 static __always_inline void send_spin(void *ctx, struct cpu_spin *spin, struct handover *last,
@@ -93,7 +145,7 @@ static __always_inline void send_spin(void *ctx, struct cpu_spin *spin, struct h
 	if (config.interrupt_mask && in_interrupt())
 		wait.flags |= WAIT_IN_INTERRUPT;
 	if (wait.queue == QUEUE_SPINLOCK)
-		send_last_turn(&wait, last, now);
+		send_last_turns(&wait, last, now);
 	record = start_record(STALL_RECORD_WAIT, sizeof(*record), &position);
 	if (!record)
 		return;

@@ -16,15 +16,16 @@
 #include "util/lock/run/entries.h"
 #include "util/lock/run/program.h"
 #include "util/lock/run/run.h"
+#include "util/compat-6.12.h"
 
 #include "filter-option.h"
 
 /* The run of @evlist, which is made on first use; or NULL if memory runs out. */
 struct lock_run *filter_option__run(struct evlist *evlist)
 {
-	if (!evlist->lock_run)
-		evlist->lock_run = lock_run__new();
-	return evlist->lock_run;
+	if (!evlist__lock_run(evlist))
+		evlist__set_lock_run(evlist, lock_run__new());
+	return evlist__lock_run(evlist);
 }
 
 /* Like parse_filter(), but allows lock terms, and a filter for the default event. */
@@ -36,7 +37,7 @@ int parse_sample_filter(const struct option *opt, const char *str, int unset)
 
 	if (!str || !run)
 		return -EINVAL;
-	if (evlist->core.nr_entries)
+	if (evlist__nr_entries(evlist))
 		return parse_filter(opt, str, unset);
 
 	more = reallocarray(run->early_filters, run->nr_early_filters + 1, sizeof(*more));
@@ -83,7 +84,7 @@ static int wrong_command(const char *term)
 /* Refuse a lock term in a command that would not answer it. @evlist may be NULL. */
 int filter_option__check_command(struct evlist *evlist, const char *str)
 {
-	const char *term = evlist && evlist->lock_run ? NULL : find_lock_term(str);
+	const char *term = evlist && evlist__lock_run(evlist) ? NULL : find_lock_term(str);
 
 	return term ? wrong_command(term) : 0;
 }
@@ -131,7 +132,7 @@ static void show_error(const char *str, const struct filter_error *error)
 /* Add a filter that needs BPF to @evsel, or show what is wrong with it and where. */
 int filter_option__add(struct evsel *evsel, const char *str)
 {
-	struct lock_run *run = evsel->evlist->lock_run;
+	struct lock_run *run = evlist__lock_run(evsel->evlist);
 	struct filter_error error;
 	struct filter_tree tree;
 	int err = evsel__parse_filter(evsel, str, &tree, &error);
@@ -155,11 +156,15 @@ int filter_option__add(struct evsel *evsel, const char *str)
 int filter_option__set_default(struct evlist *evlist)
 {
 	const struct option opt = { .value = &evlist };
-	struct lock_run *run = evlist->lock_run;
+	struct lock_run *run = evlist__lock_run(evlist);
+	struct evsel *evsel;
 	int err = 0;
 
 	if (!run)
 		return 0;
+	/* With several kinds of core there is one for each, and a filter must reach them all. */
+	evlist__for_each_entry(evlist, evsel)
+		evsel->cmdline_group_boundary = evsel == evlist__last(evlist);
 	for (int i = 0; !err && i < run->nr_early_filters; i++)
 		err = parse_filter(&opt, run->early_filters[i], 0);
 	run->nr_early_filters = 0;
@@ -178,7 +183,7 @@ int filter_option__set_default(struct evlist *evlist)
  */
 int filter_option__start(struct evlist *evlist, const struct record_opts *opts)
 {
-	struct lock_run *run = evlist->lock_run;
+	struct lock_run *run = evlist__lock_run(evlist);
 	int err = -EINVAL;
 
 	if (!run)
@@ -196,35 +201,35 @@ int filter_option__start(struct evlist *evlist, const struct record_opts *opts)
 /* Call this in perf record before the events are opened. */
 int filter_option__watch_cpus(struct evlist *evlist)
 {
-	return evlist->lock_run ? lock_hotplug__watch(evlist) : 0;
+	return evlist__lock_run(evlist) ? lock_hotplug__watch(evlist) : 0;
 }
 
 /* Call this in perf record once the events are open, and before they are enabled. */
 int filter_option__connect(struct evlist *evlist)
 {
-	return evlist->lock_run ? perf_bpf_filter__connect(evlist) : 0;
+	return evlist__lock_run(evlist) ? perf_bpf_filter__connect(evlist) : 0;
 }
 
 /* Call this from the main loop of perf record. */
 void filter_option__check_cpus(struct evlist *evlist)
 {
-	if (evlist->lock_run && evlist->lock_run->hotplug)
-		lock_hotplug__process(evlist->lock_run->hotplug);
+	if (evlist__lock_run(evlist) && evlist__lock_run(evlist)->hotplug)
+		lock_hotplug__process(evlist__lock_run(evlist)->hotplug);
 }
 
 /* Call this when sampling has ended, while the events are still there. */
 void filter_option__note_losses(struct evlist *evlist)
 {
-	if (evlist->lock_run)
+	if (evlist__lock_run(evlist))
 		lock_run__note_event_losses(evlist);
 }
 
 /* Say what the filters of @evlist have missed, and take them off. */
 void filter_option__finish(struct evlist *evlist)
 {
-	if (evlist->lock_run)
-		lock_run__finish(evlist->lock_run);
-	evlist->lock_run = NULL;
+	if (evlist__lock_run(evlist))
+		lock_run__finish(evlist__lock_run(evlist));
+	evlist__set_lock_run(evlist, NULL);
 }
 
 /* atexit() passes no argument. */
@@ -240,7 +245,7 @@ static void finish_without_browser(void)
 /* In place of filter_option__finish(), for a command that must leave its browser first. */
 void filter_option__finish_at_exit(struct evlist *evlist)
 {
-	run_at_exit = evlist->lock_run;
+	run_at_exit = evlist__lock_run(evlist);
 	if (run_at_exit)
 		atexit(finish_without_browser);
 }

@@ -56,6 +56,6 @@ int held_locks__prepare_record(struct record_opts *opts, struct evlist *evlist)
 	opts->sample_cpu = true;
 
 	/* A list goes to the same ring as its sample, and so lasts no longer. */
-	return lock_query__add_lists(&evlist->lock_run->query, "--held-locks") ?:
+	return lock_query__add_lists(&evlist__lock_run(evlist)->query, "--held-locks") ?:
 	       add_list_event(evlist, opts, false) ?: add_list_event(evlist, opts, true);
 }

@@ -13,6 +13,7 @@
 #include "util/sample-compat.h"
 #include "util/session.h"
 #include "util/lock/report/join.h"
+#include "util/compat-6.12.h"
 
 #include "held-locks.h"
 
@@ -46,8 +47,8 @@ static bool has_lists(struct perf_session *session)
 	struct held_locks_session *lists = session->held_locks;
 	struct evsel *evsel;
 
-	if (lists && lists->nr_evsels != session->evlist->core.nr_entries) {
-		lists->nr_evsels = session->evlist->core.nr_entries;
+	if (lists && lists->nr_evsels != evlist__nr_entries(session->evlist)) {
+		lists->nr_evsels = evlist__nr_entries(session->evlist);
 		evlist__for_each_entry(session->evlist, evsel) {
 			lists->recorded |= evsel__is_held_locks(evsel);
 			lists->join.overwrites |= evsel->core.attr.write_backward;

@@ -23,6 +23,7 @@
 #include "util/thread.h"
 #include "util/tool.h"
 #include "util/lock/kernel/own-functions.h"
+#include "util/compat-6.12.h"
 
 #include "held-locks.h"
 #include "hold.h"
@@ -136,7 +137,7 @@ static void name_call_chain(struct lock_stack *stack, struct thread *thread,
 }
 
 static int process_sample(const struct perf_tool *tool, union perf_event *event __maybe_unused,
-			  struct perf_sample *sample, struct evsel *evsel, struct machine *machine)
+			  struct perf_sample *sample, struct machine *machine)
 {
 	struct recording *recording = container_of(tool, struct recording, tool);
 	const char *frames[MAX_FRAMES];
@@ -144,12 +145,12 @@ static int process_sample(const struct perf_tool *tool, union perf_event *event 
 		.id = sample->tid, .pid = sample->pid, .tid = sample->tid, .policy = LOCK_UNKNOWN,
 		.stack.names = frames,
 	};
-	bool switched = evsel == recording->switch_event;
+	bool switched = sample->evsel == recording->switch_event;
 	const char *function = UNKNOWN_FUNCTION;
 	struct addr_location al;
 	int err;
 
-	if (!sample->held_locks || !(switched || evsel == recording->clock_event))
+	if (!sample->held_locks || !(switched || sample->evsel == recording->clock_event))
 		return 0;
 	/* A module with no file on disk gets its symbols only when the kernel's are loaded. */
 	if (machine__kernel_map(machine))

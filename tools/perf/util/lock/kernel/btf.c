@@ -111,7 +111,7 @@ int lock_btf__member(const struct btf *btf, int *id, const char *path)
 		*id = btf_array(type)->type;
 		return lock_btf__member(btf, id, path);
 	}
-	for (int i = 0; type && btf_is_composite(type) && i < btf_vlen(type); i++) {
+	for (u32 i = 0; type && btf_is_composite(type) && i < btf_vlen(type); i++) {
 		const struct btf_member *member = btf_members(type) + i;
 		const char *name = btf__name_by_offset(btf, member->name_off);
 		int offset = -1;
@@ -137,7 +137,7 @@ int lock_btf__enum(const struct lock_btf *btf, const char *type, const char *enu
 	int id = find(btf, type, BTF_KIND_ENUM);
 	const struct btf_type *found = id > 0 ? btf__type_by_id(btf->types, id) : NULL;
 
-	for (int i = 0; found && i < btf_vlen(found); i++) {
+	for (u32 i = 0; found && i < btf_vlen(found); i++) {
 		const struct btf_enum *value = btf_enum(found) + i;
 
 		if (!strcmp(btf__name_by_offset(btf->types, value->name_off), enumerator))

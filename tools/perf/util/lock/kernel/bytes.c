@@ -87,11 +87,12 @@ static enum fit fit(const struct lock_kernel *kernel, int kind,
 u32 lock_location__kinds_by_bytes(const struct lock_kernel *kernel,
 				  const struct lock_location *location, bool go_by_looks)
 {
+	u32 kinds = kernel->kinds & LOCK_BLOCKING_KINDS & ~lock_kinds_with(KIND_READERS_ONLY);
 	u32 possible = 0, alike = 0;
 
 	go_by_looks &= location->symbol && location->symbol->addr == location->addr &&
 		       location->room;
-	for_each_lock_kind(kind, kernel->kinds & LOCK_BLOCKING_KINDS) {
+	for_each_lock_kind(kind, kinds) {
 		enum fit how = fit(kernel, kind, location);
 
 		if (how != CANNOT_BE)

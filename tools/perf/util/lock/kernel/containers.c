@@ -61,6 +61,7 @@ const struct lock_container lock_containers[] = {
 	  .variable = "init_mm", .flags = CONTAINER_RESIZED },
 	{ "anon_vma", .cache = "anon_vma_cachep" },
 	{ "vma_lock", .cache = "vma_lock_cachep" },
+	{ "vm_area_struct", .cache = "vm_area_cachep" },
 	{ "mem_cgroup", .tests = { "css.ss == @memory_cgrp_subsys" }, .flags = CONTAINER_AT_START },
 	{ "lruvec", .tests = { "pgdat == pgdat->node_zones.zone_pgdat", "lists.next" },
 	  .flags = CONTAINER_ANYWHERE },

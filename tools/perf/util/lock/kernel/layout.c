@@ -30,6 +30,9 @@ struct lock_fields {
 	struct field_bits waiters[2][2];
 };
 
+/* In vm_refcnt: a writer waits for the readers. */
+#define VM_REFCNT_EXCLUDE_READERS_FLAG	(1U << 30)
+
 #define EITHER_MODE(...)	{ { __VA_ARGS__ }, { __VA_ARGS__ } }
 /* The queue of optimistic spinners. A kernel whose waiters do not spin lacks this field. */
 #define SPINNERS		{ "osq.tail", ~0U }
@@ -147,6 +150,11 @@ void lock_kernel__read_layouts(struct lock_kernel *kernel)
 	kernel->kinds = 1 << LOCK_RCU;
 	if (lock_kernel__offset(kernel, "task_struct", "trc_reader_nesting") >= 0)
 		kernel->kinds |= 1 << LOCK_RCU_TRACE;
+	if (lock_kernel__offset(kernel, "vm_area_struct", "vm_refcnt") >= 0) {
+		kernel->kinds |= 1 << LOCK_VMA;
+		kernel->layouts.holds[LOCK_HOLD(LOCK_VMA, LOCK_MODE_READ)].waiters[0].mask =
+			VM_REFCNT_EXCLUDE_READERS_FLAG;
+	}
 	for (int i = 0; i < LOCK_NR_KINDS; i++)
 		read_kind(kernel, &lock_kinds[i]);
 

@@ -111,6 +111,27 @@ static void live_slab_aliases(struct lock_reader *reader __maybe_unused, lock_sl
 	closedir(dir);
 }
 
+static int live_slab_caches(struct lock_reader *reader)
+{
+	struct lock_read_memory_bpf *skel;
+	libbpf_print_fn_t print;
+	int fd = -1;
+
+	if (lock_btf__size(live_of(reader)->btf, "bpf_iter__kmem_cache") < 0)
+		return -1;
+	/* To load this, libbpf reads BTF again. So it has an object of its own, made on demand. */
+	print = quiet_libbpf();
+	skel = lock_read_memory_bpf__open();
+	if (skel && !bpf_program__set_autoload(skel->progs.lock_list_caches, true) &&
+	    !lock_read_memory_bpf__load(skel))
+		skel->links.lock_list_caches = bpf_program__attach(skel->progs.lock_list_caches);
+	if (skel && skel->links.lock_list_caches)
+		fd = bpf_iter_create(bpf_link__fd(skel->links.lock_list_caches));
+	lock_read_memory_bpf__destroy(skel);
+	libbpf_set_print(print);
+	return max(fd, -1);
+}
+
 static int load_program(struct live_reader *live)
 {
 	libbpf_print_fn_t print = quiet_libbpf();
@@ -218,6 +239,7 @@ struct lock_reader *lock_reader__open_live(const char *who)
 		.fact = live_fact,
 		.symbols = live_symbols,
 		.slab_aliases = live_slab_aliases,
+		.slab_caches = live_slab_caches,
 		.read = live_read,
 		.search = live_search,
 		.name = live_name,

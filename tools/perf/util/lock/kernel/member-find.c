@@ -180,7 +180,7 @@ static void add_section(struct search *search, const struct btf_type *section)
 	const char *title = btf__name_by_offset(search->btf, section->name_off);
 	bool per_cpu = !strcmp(title, ".data..percpu");
 
-	for (int i = 0; i < btf_vlen(section); i++) {
+	for (u32 i = 0; i < btf_vlen(section); i++) {
 		const struct btf_type *var = btf__type_by_id(search->btf,
 							     btf_var_secinfos(section)[i].type);
 		const char *name = btf__name_by_offset(search->btf, var->name_off);

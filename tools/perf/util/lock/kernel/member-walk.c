@@ -102,7 +102,7 @@ static bool walk_members(const struct lock_walk *walk, const struct btf_type *ty
 	char name[2 * LOCK_NAME_SIZE];
 	bool found = false;
 
-	for (int i = 0; i < btf_vlen(type); i++) {
+	for (u32 i = 0; i < btf_vlen(type); i++) {
 		const struct btf_member *member = btf_members(type) + i;
 		const char *own = btf__name_by_offset(walk->btf, member->name_off);
 		const struct btf_type *inner =
@@ -123,6 +123,11 @@ static bool walk_members(const struct lock_walk *walk, const struct btf_type *ty
 			next.name = name;
 			next.owner = NULL;
 			next.in_lock = false;
+		}
+		/* A per-VMA lock is a mere refcount_t, so only its name tells it. */
+		if (!strcmp(own, "vm_refcnt")) {
+			add_lock(walk, &next, LOCK_VMA);
+			found = true;
 		}
 		found |= walk_type(walk, member->type, next);
 	}

@@ -42,6 +42,8 @@ typedef void (*lock_slab_alias_fn)(void *arg, const char *name, const char *dire
  * @fact: answers an enum lock_fact; @name and @member are "" where it takes none
  * @symbols: calls @fn for each line of /proc/kallsyms; returns 0 or an error
  * @slab_aliases: calls @fn for each name of a slab cache that is merged with others
+ * @slab_caches: opens a file that has the address of each slab cache, from the kernel's iterator.
+ *		 Reading it takes slab_mutex. Returns -1 if the kernel has none. May be NULL.
  * @read: copies kernel memory. What is not mapped reads as zeros and gives -EFAULT. A @size
  *	  of 0 only tells whether memory can be read at all.
  * @search: the address of the first @size bytes from @start to @end that are @bytes, or 0
@@ -54,6 +56,7 @@ struct lock_reader {
 		    const char *member);
 	int (*symbols)(struct lock_reader *reader, lock_symbol_fn fn, void *arg);
 	void (*slab_aliases)(struct lock_reader *reader, lock_slab_alias_fn fn, void *arg);
+	int (*slab_caches)(struct lock_reader *reader);
 	int (*read)(struct lock_reader *reader, u64 addr, void *buf, size_t size);
 	u64 (*search)(struct lock_reader *reader, u64 start, u64 end, const void *bytes,
 		      size_t size);

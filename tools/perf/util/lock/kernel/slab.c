@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
 
@@ -140,32 +141,63 @@ static void read_name(struct lock_kernel *kernel, u64 addr, char *name)
 	name[MAX_NAME - 1] = '\0';
 }
 
-/* The address of the cache @aliases->name. If none, return 0; @nearest may get a similar name. */
-static u64 find_cache(struct lock_kernel *kernel, struct aliases *aliases, char *nearest)
+/*
+ * The cache after @cache, or the first if that is 0; 0 after the last. With no @iterator this walks
+ * slab_caches unlocked, and so ends early if it meets a cache that is being destroyed.
+ */
+static u64 next_cache(struct lock_kernel *kernel, int iterator, u64 cache)
 {
 	int list = lock_kernel__offset(kernel, "kmem_cache", "list");
+	u64 head = lock_symbols__variable(kernel, "slab_caches"), node;
+
+	if (iterator >= 0)
+		return read(iterator, &cache, sizeof(cache)) == sizeof(cache) ? cache : 0;
+	node = slab_read_u64(kernel, cache ? cache + list : head);
+	return node && node != head ? node - list : 0;
+}
+
+/* The address of the cache @aliases->name. If none, return 0; @nearest may get a similar name. */
+static u64 find_cache(struct lock_kernel *kernel, int iterator, struct aliases *aliases,
+		      char *nearest)
+{
+	struct lock_reader *reader = kernel->reader;
 	int own_name = lock_kernel__offset(kernel, "kmem_cache", "name");
 	int sysfs_name = lock_kernel__offset(kernel, "kmem_cache", "kobj.name");
-	u64 head = lock_symbols__variable(kernel, "slab_caches"), node = head;
 	char name[MAX_NAME];
+	u64 cache = 0;
 	int best = 3;
 	bool merged;
 
-	kernel->reader->slab_aliases(kernel->reader, note_directory, aliases);
+	reader->slab_aliases(reader, note_directory, aliases);
 	merged = *aliases->directory && sysfs_name >= 0;
-	for (int i = 0; i < MAX_CACHES; i++) {
-		node = slab_read_u64(kernel, node);
-		if (!node || node == head)
-			break;
-		read_name(kernel, node - list + (merged ? sysfs_name : own_name), name);
+	for (int i = 0; (cache = i < MAX_CACHES ? next_cache(kernel, iterator, cache) : 0); i++) {
+		read_name(kernel, cache + (merged ? sysfs_name : own_name), name);
 		if (!strcmp(name, merged ? aliases->directory : aliases->name))
-			return node - list;
+			break;
 		if (lock_name__distance(aliases->name, name) < best) {
 			best = lock_name__distance(aliases->name, name);
 			memcpy(nearest, name, MAX_NAME);
 		}
 	}
-	return 0;
+	return cache;
+}
+
+/*
+ * The same, with the kernel's iterator, which no cache escapes. It takes slab_mutex, which may be
+ * the very lock that is stuck. So this is only for a name that would otherwise be refused.
+ */
+static u64 find_cache_again(struct lock_kernel *kernel, struct aliases *aliases, char *nearest)
+{
+	struct lock_reader *reader = kernel->reader;
+	int iterator = reader->slab_caches ? reader->slab_caches(reader) : -1;
+	u64 cache;
+
+	if (iterator < 0)
+		return 0;
+	*nearest = '\0';
+	cache = find_cache(kernel, iterator, aliases, nearest);
+	close(iterator);
+	return cache;
 }
 
 bool lock_cache__exists(struct lock_kernel *kernel, const char *name)
@@ -173,7 +205,7 @@ bool lock_cache__exists(struct lock_kernel *kernel, const char *name)
 	struct aliases aliases = { .name = name };
 	char nearest[MAX_NAME];
 
-	return find_cache(kernel, &aliases, nearest);
+	return find_cache(kernel, -1, &aliases, nearest);
 }
 
 /* Set *@cache to the address of the cache called @name. Return 0, or a reported error. */
@@ -184,7 +216,8 @@ int lock_cache__find(struct lock_kernel *kernel, const char *who, const char *na
 
 	if (!lock_slabs__find(kernel))
 		return lock_slabs__unknown(kernel, who, "get from an address to its slab");
-	*cache = find_cache(kernel, &aliases, nearest);
+	*cache = find_cache(kernel, -1, &aliases, nearest) ?:
+		 find_cache_again(kernel, &aliases, nearest);
 	if (!*cache && *nearest)
 		return lock__error(who, "no such slab cache. Did you mean &%s?", nearest);
 	if (!*cache)
@@ -210,22 +243,21 @@ char *lock_cache__own_name(struct lock_kernel *kernel, u64 cache)
 /* Set *@caches to all of them, for the caller to free. Return their number, or -ENOMEM. */
 int lock_caches__list(struct lock_kernel *kernel, struct lock_cache **caches)
 {
-	int list = lock_kernel__offset(kernel, "kmem_cache", "list");
 	int size = lock_kernel__offset(kernel, "kmem_cache", "object_size");
 	int users = lock_kernel__offset(kernel, "kmem_cache", "refcount");
-	u64 head = lock_symbols__variable(kernel, "slab_caches"), node = head;
 	struct lock_cache *cache;
+	u64 addr = 0;
 	int nr = 0;
 
 	*caches = NULL;
-	while (size >= 0 && users >= 0 && nr < MAX_CACHES && (node = slab_read_u64(kernel, node)) &&
-	       node != head) {
+	while (size >= 0 && users >= 0 && nr < MAX_CACHES &&
+	       (addr = next_cache(kernel, -1, addr))) {
 		cache = reallocarray(*caches, nr + 1, sizeof(*cache));
 		if (!cache)
 			return -ENOMEM;
 		*caches = cache;
 		cache += nr++;
-		cache->addr = node - list;
+		cache->addr = addr;
 		cache->object_size = lock_kernel__read(kernel, cache->addr + size, sizeof(u32));
 		read_name(kernel, cache->addr + kernel->layouts.slabs.name, cache->name);
 		cache->merged = strstr(cache->name, "kmalloc") ||

@@ -10,6 +10,7 @@
 #include "util/cgroup.h"
 #include "util/debug.h"
 #include "util/evsel.h"
+#include "util/compat-6.12.h"
 
 #include "entries.h"
 
@@ -18,7 +19,7 @@ static bool has_field(void *event __maybe_unused, const char *name __maybe_unuse
 #ifdef HAVE_LIBTRACEEVENT
 	struct evsel *evsel = event;
 
-	return evsel->tp_format && evsel__field(evsel, name);
+	return evsel__tp_format(evsel) && evsel__field(evsel, name);
 #else
 	return false;
 #endif

@@ -70,7 +70,7 @@ int lock_run__start(struct evlist *evlist, const struct record_opts *opts)
 		if (evsel__needs_locks(evsel) && filter_every_sample(evsel))
 			return -EINVAL;
 	}
-	err = lock_run__start_sources(evlist->lock_run);
+	err = lock_run__start_sources(evlist__lock_run(evlist));
 	evlist__for_each_entry(evlist, evsel)
 		err = err ?: load_filter(evsel, opts);
 	return err;
@@ -102,7 +102,7 @@ void lock_run__note_event_losses(struct evlist *evlist)
 
 	evlist__for_each_entry(evlist, evsel) {
 		if (evsel->bpf_skel)
-			note_losses(evsel, &evlist->lock_run->event_losses);
+			note_losses(evsel, &evlist__lock_run(evlist)->event_losses);
 	}
 }
 

@@ -20,6 +20,7 @@
 #include "linger.h"
 #include "run.h"
 #include "util/bpf_skel/lock_hold.skel.h"
+#include "util/compat-6.12.h"
 
 /*
  * There are slots for this many tasks that are off their CPU with locks, or four for each thread.
@@ -56,7 +57,7 @@ static void configure(struct hold_config *config, const struct lock_run *run,
 {
 	u32 slots = max(4 * lock_kernel__count_threads(), (u32)MIN_SLEEPERS);
 	struct perf_cpu cpu;
-	int index;
+	unsigned int index;
 
 	*config = options->config;
 	for (int i = 0; i < run->query.nr_terms; i++) {

@@ -28,6 +28,7 @@
 #include "util/evsel.h"
 #include "util/pmu.h"
 #include "util/record-edit.h"
+#include "util/compat-6.12.h"
 
 #include "program.h"
 #include "run.h"
@@ -70,10 +71,10 @@ static bool rename_ids(struct record_editor *editor, struct mmap *map __maybe_un
 {
 	struct lock_hotplug *hotplug = container_of(editor, struct lock_hotplug, editor);
 	int words = (event->header.size - sizeof(event->header)) / sizeof(u64);
-	int at = hotplug->evlist->id_pos;
+	int at = evlist__id_pos(hotplug->evlist), from_end = evlist__is_pos(hotplug->evlist);
 
 	if (event->header.type != PERF_RECORD_SAMPLE)
-		at = hotplug->evlist->is_pos > 0 ? words - hotplug->evlist->is_pos : -1;
+		at = from_end > 0 ? words - from_end : -1;
 	if (at >= 0 && at < words)
 		rename_id(hotplug, &event->sample.array[at]);
 
@@ -152,7 +153,7 @@ static void rejoin(struct lock_hotplug *hotplug, struct perf_cpu cpu)
 	struct evsel *evsel;
 	int fd;
 
-	if (!perf_cpu_map__has(evlist->core.all_cpus, cpu)) {
+	if (!perf_cpu_map__has(evlist__core(evlist)->all_cpus, cpu)) {
 		pr_warning("CPU %d has come online, and is not among those that are recorded.\n",
 			   cpu.cpu);
 		return;
@@ -170,7 +171,7 @@ static void rejoin(struct lock_hotplug *hotplug, struct perf_cpu cpu)
 	evlist__for_each_entry_reverse(evlist, evsel) {
 		fd = cpu_event_fd(evsel, cpu);
 		if (fd >= 0 && evsel__is_group_leader(evsel) && !evsel->disabled &&
-		    (evsel->immediate || evlist->enabled))
+		    (evsel->immediate || evlist__enabled(evlist)))
 			ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
 	}
 	pr_warning("CPU %d is back online. perf has missed its first moments.\n", cpu.cpu);
@@ -194,7 +195,7 @@ int lock_hotplug__watch(struct evlist *evlist)
 	struct lock_hotplug *hotplug;
 	int fd;
 
-	if (!evlist->lock_run->query.nr_terms)
+	if (!evlist__lock_run(evlist)->query.nr_terms)
 		return 0;
 	fd = cpu_online__listen();
 	if (fd < 0) {
@@ -212,8 +213,8 @@ int lock_hotplug__watch(struct evlist *evlist)
 	hotplug->evlist = evlist;
 	hotplug->uevents = fd;
 	record_editor__add(&hotplug->editor, evlist);
-	evlist->lock_run->hotplug = hotplug;
-	return min(0, perf_evlist__add_pollfd(&evlist->core, fd, NULL, POLLIN,
+	evlist__lock_run(evlist)->hotplug = hotplug;
+	return min(0, perf_evlist__add_pollfd(evlist__core(evlist), fd, NULL, POLLIN,
 					      fdarray_flag__nonfilterable |
 					      fdarray_flag__non_perf_event));
 }

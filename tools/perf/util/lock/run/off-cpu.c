@@ -70,7 +70,7 @@ int off_cpu_filter__start(struct evlist *evlist, struct bpf_map *verdicts)
 	skel = perf_bpf_filter__load_copy(evsel, FILTER_ON_SWITCH);
 	if (!skel)
 		return -EINVAL;
-	evlist->lock_run->off_cpu = skel;
+	evlist__lock_run(evlist)->off_cpu = skel;
 	skel->links.perf_switch_filter = bpf_program__attach(skel->progs.perf_switch_filter);
 	if (skel->links.perf_switch_filter &&
 	    !bpf_map__reuse_fd(verdicts, bpf_map__fd(skel->maps.lock_verdict)))

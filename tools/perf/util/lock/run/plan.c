@@ -138,10 +138,11 @@ static struct lock_term on_this_kernel(struct lock_kernel *kernel, struct lock_t
 static u32 holds_of(u32 kinds, u32 modes)
 {
 	u32 readers = LOCK_READS(kinds & lock_kinds_with(KIND_READERS));
+	u32 writers = LOCK_WRITES(kinds & ~lock_kinds_with(KIND_READERS_ONLY));
 
 	if (modes == LOCK_ANY_MODE)
-		return LOCK_WRITES(kinds & LOCK_BLOCKING_KINDS) | readers;
-	return modes == 1 << LOCK_MODE_WRITE ? LOCK_WRITES(kinds) : readers;
+		return (writers & LOCK_BLOCKING_KINDS) | readers;
+	return modes == 1 << LOCK_MODE_WRITE ? writers : readers;
 }
 
 /* Where RCU Tasks Trace is an SRCU domain, make rcu-trace:W the wait for that domain. */
@@ -256,8 +257,13 @@ static int plan_term(struct lock_plan *plan, struct lock_sources *sources,
 		return 0;
 	}
 	if (!kinds)
-		return lock__error(term->text, "this kernel has no lock of that type.");
+		return lock__error(term->text, "this kernel has no lock of that type.%s",
+				   term->type.kinds != 1 << LOCK_VMA ? "" :
+				   "\nIf it has per-VMA locks, they are the rwsems vma_lock.lock.");
 	out->holds = holds_of(kinds, term->modes);
+	if (!out->holds && kinds == 1 << LOCK_VMA)
+		return lock__error(term->text,
+				   "a VMA stays locked for writing while its mmap_lock does.\nUse mmap_lock:W.");
 	if (!out->holds)
 		return lock__error(term->text, "a %s has no read mode.",
 				   lock_kernel__kinds_name(kernel, kinds).text);

@@ -12,6 +12,7 @@
 #include "util/evlist.h"
 #include "util/evsel.h"
 #include "util/bpf_skel/lock/record.h"
+#include "util/compat-6.12.h"
 
 #include "entries.h"
 #include "program.h"
@@ -21,7 +22,7 @@
 /* Does @evsel write lists of held locks? Under --held-locks, each does that can run a filter. */
 bool evsel__writes_lists(struct evsel *evsel)
 {
-	struct lock_run *run = evsel->evlist->lock_run;
+	struct lock_run *run = evlist__lock_run(evsel->evlist);
 
 	return run && lock_query__has_lists(&run->query) && !evsel__is_dummy_event(evsel) &&
 	       !evsel__is_bpf_output(evsel) && !evsel__is_aux_event(evsel);
@@ -94,7 +95,7 @@ static int configure(struct sample_filter_bpf *skel, struct evsel *evsel, enum f
 		bpf_map__set_autocreate(skel->maps.lock_record, true);
 		bpf_map__set_autocreate(skel->maps.lock_output, true);
 	}
-	if (evsel__needs_locks(evsel) && lock_run__share(evsel->evlist->lock_run, skel))
+	if (evsel__needs_locks(evsel) && lock_run__share(evlist__lock_run(evsel->evlist), skel))
 		return -errno;
 	return perf_bpf_filter__entries(evsel, skel->rodata->fixed_filter);
 }
@@ -166,8 +167,8 @@ int perf_bpf_filter__attach(struct evsel *evsel)
 {
 	int err;
 
-	if (evsel->evlist->lock_run)
-		evsel->evlist->lock_run->in_use = true;
+	if (evlist__lock_run(evsel->evlist))
+		evlist__lock_run(evsel->evlist)->in_use = true;
 	if (evsel->bpf_skel)
 		return evsel__set_sampler(evsel, evsel->bpf_skel);
 	err = perf_bpf_filter__load(evsel);
@@ -187,7 +188,7 @@ static int connect_output(struct evsel *evsel, struct evsel *output)
 	struct sample_filter_bpf *skel = evsel->bpf_skel;
 	u64 format = FILTER_WITNESS_FORMAT;
 	struct perf_cpu cpu;
-	int index;
+	unsigned int index;
 
 	if (skel->rodata->write_held_locks)
 		format = HELD_LOCKS_FORMAT;
@@ -196,7 +197,9 @@ static int connect_output(struct evsel *evsel, struct evsel *output)
 	    output->core.attr.write_backward != evsel->core.attr.write_backward)
 		return 0;
 	perf_cpu_map__for_each_cpu(cpu, index, output->core.cpus) {
-		if (bpf_map_update_elem(bpf_map__fd(skel->maps.lock_output), &cpu.cpu,
+		u32 key = cpu.cpu;
+
+		if (bpf_map_update_elem(bpf_map__fd(skel->maps.lock_output), &key,
 					xyarray__entry(output->core.fd, index, 0), BPF_ANY))
 			return -errno;
 	}
@@ -219,7 +222,7 @@ int perf_bpf_filter__connect(struct evlist *evlist)
 
 		if (!evsel->bpf_skel)
 			continue;
-		evlist->lock_run->in_use = true;
+		evlist__lock_run(evlist)->in_use = true;
 		err = evsel__set_sampler(evsel, evsel->bpf_skel);
 		evlist__for_each_entry(evlist, output)
 			err = err ?: connect_output(evsel, output);

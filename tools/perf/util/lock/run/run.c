@@ -17,6 +17,7 @@
 #include "util/cap.h"
 #include "util/debug.h"
 #include "util/bpf_skel/lock/results.h"
+#include "util/compat-6.12.h"
 
 #include "run.h"
 #include "skel.h"
@@ -39,10 +40,8 @@ struct lock_run *lock_run__new(void)
 
 bool lock_run__is_privileged(void)
 {
-	bool root;
-
-	return perf_cap__capable(CAP_SYS_ADMIN, &root) ||
-	       (perf_cap__capable(CAP_BPF, &root) && perf_cap__capable(CAP_PERFMON, &root));
+	return perf_cap__capable(CAP_SYS_ADMIN) ||
+	       (perf_cap__capable(CAP_BPF) && perf_cap__capable(CAP_PERFMON));
 }
 
 /* Start the sources of @run, which has been planned on @kernel. Errors are reported. */

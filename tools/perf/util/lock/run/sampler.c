@@ -12,6 +12,7 @@
 #include "util/pmu.h"
 #include "util/record.h"
 #include "util/bpf_skel/lock/results.h"
+#include "util/compat-6.12.h"
 
 #include "program.h"
 #include "run.h"
@@ -21,7 +22,9 @@
 bool evsel__is_in_system(struct evsel *evsel __maybe_unused, const char *system __maybe_unused)
 {
 #ifdef HAVE_LIBTRACEEVENT
-	return evsel->tp_format && !strcmp(evsel->tp_format->system, system);
+	const struct tep_event *format = evsel__tp_format(evsel);
+
+	return format && !strcmp(format->system, system);
 #else
 	return false;
 #endif
@@ -74,7 +77,7 @@ static bool is_in_switch(struct evsel *evsel)
 {
 #ifdef HAVE_LIBTRACEEVENT
 	if (evsel__is_in_system(evsel, "sched"))
-		return !strcmp(evsel->tp_format->name, "sched_switch");
+		return !strcmp(evsel__tp_format(evsel)->name, "sched_switch");
 #endif
 	return evsel__match(evsel, SOFTWARE, SW_CONTEXT_SWITCHES) ||
 	       evsel__match(evsel, SOFTWARE, SW_CGROUP_SWITCHES) ||
@@ -88,7 +91,7 @@ int evsel__set_sampler(struct evsel *evsel, struct sample_filter_bpf *skel)
 
 	if (!bpf_map__autocreate(skel->maps.lock_sampler))
 		return 0;
-	sampler = sampler_of(evsel, evsel->evlist->lock_run->arch);
+	sampler = sampler_of(evsel, evlist__lock_run(evsel->evlist)->arch);
 	if (is_in_switch(evsel))
 		sampler |= SAMPLER_IN_SWITCH;
 	return bpf_map_update_elem(bpf_map__fd(skel->maps.lock_sampler), &zero, &sampler, BPF_ANY);

@@ -135,7 +135,7 @@ static int check_for_witnesses(struct evsel *evsel, const struct record_opts *op
 /* Would the kernel keep an event of @evsel for which it skips the tracepoint's program? */
 bool lock_tracing__fails_open(struct evsel *evsel)
 {
-	struct lock_tracing *tracing = &evsel->evlist->lock_run->tracing;
+	struct lock_tracing *tracing = &evlist__lock_run(evsel->evlist)->tracing;
 
 	if (tracing->per_event || !evsel__is_in_system(evsel, "syscalls"))
 		return false;
@@ -196,7 +196,7 @@ static int attach_for_all(struct evsel *evsel, int holder,
  */
 int lock_tracing__load(struct evsel *evsel, const struct record_opts *opts)
 {
-	struct lock_tracing *tracing = &evsel->evlist->lock_run->tracing;
+	struct lock_tracing *tracing = &evlist__lock_run(evsel->evlist)->tracing;
 	int holder, *more;
 
 	if (tracing->per_event)

@@ -106,7 +106,7 @@ int lock_witnesses__add(struct evlist *evlist)
 {
 	struct witness_check *check;
 
-	if (evlist->lock_run->tracing.has_witnesses)
+	if (evlist__lock_run(evlist)->tracing.has_witnesses)
 		return 0;
 	check = zalloc(sizeof(*check) + cpu__max_cpu().cpu * sizeof(*check->last));
 	if (!check || parse_event(evlist, WITNESS_EVENT)) {
@@ -122,6 +122,6 @@ int lock_witnesses__add(struct evlist *evlist)
 	check->editor.edit = check_record;
 	check->editor.free = free_check;
 	record_editor__add(&check->editor, evlist);
-	evlist->lock_run->tracing.has_witnesses = true;
+	evlist__lock_run(evlist)->tracing.has_witnesses = true;
 	return 0;
 }

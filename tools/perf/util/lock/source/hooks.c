@@ -11,7 +11,8 @@
 
 #include "hooks.h"
 
-#define INLINE_HOLDS	LOCK_READS(lock_kinds_with(KIND_READERS_INLINE))
+#define INLINE_HOLDS	LOCK_READS(1 << LOCK_PERCPU_RWSEM)
+#define VMA_HOLDS	LOCK_READS(1 << LOCK_VMA)
 
 /* A lock function that is needed to track @holds, but that this kernel has inlined; or NULL. */
 static const struct lock_function *missing_function(const struct lock_kernel *kernel, u32 holds)
@@ -24,6 +25,22 @@ static const struct lock_function *missing_function(const struct lock_kernel *ke
 			return fn;
 	}
 	return NULL;
+}
+
+/* Take per-VMA locks, which are inline, out of *@holds, if the term can do without them. */
+static int drop_vma_locks(struct lock_source *source, const struct lock_question *question,
+			  u32 *holds)
+{
+	if (question->holds == VMA_HOLDS)
+		return lock__error(question->who,
+				   "the kernel inlines per-VMA locks, so hooks cannot see them.\n"
+				   "Use the tracker of a kernel with CONFIG_LOCK_TRACKER.");
+	if (*holds & VMA_HOLDS && !source->plan->told_of_vma_locks)
+		pr_warning("%s: per-VMA locks are not seen, as the kernel inlines them.\n",
+			   question->who);
+	source->plan->told_of_vma_locks |= !!(*holds & VMA_HOLDS);
+	*holds &= ~VMA_HOLDS;
+	return 0;
 }
 
 /* Take the readers that call no function out of *@holds, if the term can do without them. */
@@ -83,7 +100,8 @@ static int hooks_accept(struct lock_source *source, struct lock_kernel *kernel,
 	struct lock_hooks_config *config = &source->plan->configs.hooks;
 	u32 holds = question->open;
 
-	if (drop_inline_readers(source, question, &holds) ||
+	if (drop_vma_locks(source, question, &holds) ||
+	    drop_inline_readers(source, question, &holds) ||
 	    drop_inlined_kinds(kernel, question, &holds))
 		return -EINVAL;
 	/*

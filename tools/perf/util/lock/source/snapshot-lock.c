@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Finds the lock that a sleeping task waits for, of which the kernel keeps no record. Its stack
- * has the lock function, which tells the kind, and somewhere the lock's address. A word of the
- * stack is taken to be that address only if the lock there has this very task among its waiters.
+ * Finds the lock that a sleeping task waits for. Its stack has the lock function, which tells the
+ * kind. With CONFIG_DETECT_HUNG_TASK_BLOCKER the task has the lock's address, and otherwise that is
+ * some word of the stack. An address counts only if the lock there has this task among its waiters.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -39,6 +39,7 @@ static const struct queue_kind {
  * @waiters: the tasks that are in a lock function, in the order of their stacks' addresses
  * @nr_waiters: of @waiters
  * @task_from_list: for each kind, the distance from a waiter's list_head to its pointer to its task
+ * @last_holder: where a semaphore has the last task to take it, for the hung task detector; or -1
  */
 struct search {
 	struct lock_snapshot *snapshot;
@@ -48,6 +49,7 @@ struct search {
 	struct snapshot_task **waiters;
 	size_t nr_waiters;
 	int task_from_list[LOCK_NR_KINDS];
+	int last_holder;
 };
 
 static __always_inline __u64 holder_read(void *search, __u64 addr)
@@ -163,6 +165,8 @@ static struct snapshot_lock *lock_for(struct search *search, u64 key, enum stall
 	read_holder(search, layout, queue, key & ~STALL_KEY_READERS, &lock->state);
 	if (queue == QUEUE_RWSEM && lock->state.holder == HOLDER_READERS)
 		lock->hint = holder_read(search, address + layout->rwsem_owner) & ~OWNER_FLAGS;
+	if (queue == QUEUE_SEMAPHORE && search->last_holder >= 0)
+		lock->hint = holder_read(search, address + search->last_holder);
 	/* The writer that waits for the readers is the one that keeps these waiters out. */
 	if (queue == QUEUE_PERCPU_RWSEM && lock->state.holder == HOLDER_UNRECORDED)
 		lock->state.holder = holder_read(search, address + layout->percpu_writer) ?:
@@ -302,6 +306,8 @@ static int find_lock(struct search *search, struct snapshot_task *task)
 
 	if (search->names->kernel->layouts.rt && (kind == LOCK_RWSEM || kind == LOCK_RWLOCK))
 		return find_rt_readers(search, task, kind);
+	if (dump->blocker && may_be_lock(search, dump->blocker))
+		err = try_address(search, task, kind, dump->blocker);
 	for (int i = 0; !err && !task->lock && i < DUMP_WORDS; i++) {
 		if (may_be_lock(search, dump->words[i]))
 			err = try_address(search, task, kind, dump->words[i]);
@@ -345,6 +351,7 @@ int lock_snapshot__find_locks(struct lock_snapshot *snapshot, struct address_nam
 	if (!search.waiters)
 		return -ENOMEM;
 	number_map__init(&search.locks);
+	search.last_holder = lock_kernel__offset(names->kernel, "semaphore", "last_holder");
 	for (int kind = 0; kind < LOCK_NR_KINDS; kind++) {
 		const struct queue_kind *fields = &queue_kinds[kind];
 

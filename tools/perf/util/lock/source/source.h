@@ -26,6 +26,7 @@ struct lock_source;
  * @watched: the terms for which struct lock_seen has every acquisition of the lock, and not
  *	     only those that a sample fell into
  * @told_of_inline_readers: the user knows that hooks do not see those of a percpu-rwsem
+ * @told_of_vma_locks: likewise, that hooks do not see per-VMA locks
  * @no_tracker: set beforehand; do not use the kernel's lock tracker even if it is there
  * @members_map: while the sources run, the map of the names of locks if @layouts has any
  * @hold: set beforehand by perf lock hold, whose constants these are; otherwise NULL
@@ -37,6 +38,7 @@ struct lock_plan {
 	const char *names[LOCK_MAX_TERMS];
 	u32 watched;
 	bool told_of_inline_readers;
+	bool told_of_vma_locks;
 	bool no_tracker;
 	int members_map;
 	const struct hold_config *hold;

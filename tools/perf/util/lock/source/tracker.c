@@ -26,6 +26,9 @@ static bool agrees_with_kernel(struct lock_kernel *kernel)
 	struct lock_reader *reader = kernel->reader;
 
 	for (int i = 0; i < LOCK_NR_KINDS; i++) {
+		/* The first tracker did not know this kind, which its kernel does not have. */
+		if (lock_kinds[i].kind == LOCK_VMA && !(kernel->kinds & 1 << LOCK_VMA))
+			continue;
 		if (reader->fact(reader, LOCK_FACT_ENUM, "lock_hold", lock_kinds[i].tracker_name) !=
 		    (int)lock_kinds[i].kind)
 			return false;

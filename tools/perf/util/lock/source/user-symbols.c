@@ -24,9 +24,9 @@
 #include "util/sample.h"
 #include "util/symbol.h"
 #include "util/synthetic-events.h"
-#include "util/target.h"
 #include "util/thread.h"
 #include "util/tool.h"
+#include "util/compat-6.12.h"
 
 #include "user-symbols.h"
 
@@ -70,7 +70,6 @@ static int open_event(struct user_symbols *symbols)
 		.comm_exec = 1,
 		.task = 1,
 	};
-	struct target target = { .system_wide = true, .uses_mmap = true, .uid = UINT_MAX };
 	struct evsel *evsel;
 
 	symbols->evlist = evlist__new();
@@ -78,8 +77,8 @@ static int open_event(struct user_symbols *symbols)
 	if (!evsel)
 		return -ENOMEM;
 	evlist__add(symbols->evlist, evsel);
-	return evlist__create_maps(symbols->evlist, &target) ?: evlist__open(symbols->evlist) ?:
-	       evlist__mmap(symbols->evlist, RING_PAGES);
+	/* An evlist with no maps is opened on every online CPU. */
+	return evlist__open(symbols->evlist) ?: evlist__do_mmap(symbols->evlist, RING_PAGES);
 }
 
 /* Return NULL with errno set on failure. */
@@ -114,8 +113,8 @@ void user_symbols__update(struct user_symbols *symbols)
 	u64 time;
 
 	ordered_events__flush(&symbols->exits, OE_FLUSH__FINAL);
-	for (int i = 0; i < evlist->core.nr_mmaps; i++) {
-		struct perf_mmap *map = &evlist->mmap[i].core;
+	for (int i = 0; i < evlist__core(evlist)->nr_mmaps; i++) {
+		struct perf_mmap *map = &evlist__mmap(evlist)[i].core;
 
 		if (perf_mmap__read_init(map) < 0)
 			continue;
@@ -212,7 +211,7 @@ void user_symbols__delete(struct user_symbols *symbols)
 	ordered_events__flush(&symbols->exits, OE_FLUSH__FINAL);
 	ordered_events__free(&symbols->exits);
 	ordered_events__free(&symbols->records);
-	evlist__delete(symbols->evlist);
+	evlist__put(symbols->evlist);
 	machine__exit(&symbols->machine);
 	free(symbols);
 }

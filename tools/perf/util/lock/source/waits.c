@@ -53,7 +53,15 @@ static int configure(struct stall_config *config, struct lock_kernel *kernel, co
 	    !lock_kernel__has_function(kernel, "bpf_task_from_pid"))
 		return lock__error(who, "this kernel lacks the tracepoint lock:contention_begin.\n"
 					"Boot Linux 6.12 or later with CONFIG_BPF_EVENTS=y.");
+	if (options->spinlocks &&
+	    !lock_kernel__has_function(kernel, "queued_spin_release_traced") &&
+	    !lock_kernel__has_function(kernel, "native_queued_spin_unlock_traced"))
+		return lock__error(who,
+				   "this kernel's spinlocks lack the tracepoint lock:contended_release.\n"
+				   "Leave out --spinlocks, or boot Linux 7.3 with CONFIG_PARAVIRT_SPINLOCKS\n"
+				   "or CONFIG_QUEUED_SPINLOCKS_TRACE_CONTENDED_RELEASE.");
 	lock_kernel__stall_symbols(kernel, config);
+	config->spinlocks = options->spinlocks;
 	config->threshold = options->threshold;
 	config->tick = options->sample ? tick : 0;
 	config->unit_shift = ilog2(unit);
@@ -85,6 +93,7 @@ static int load(struct lock_waits *waits, struct lock_kernel *kernel, const char
 	bpf_map__set_max_entries(skel->maps.cpu_slots, libbpf_num_possible_cpus());
 	bpf_map__set_value_size(skel->maps.lock_ring, lock_ring__value_size(STALL_RING_SIZE));
 	bpf_program__set_autoload(skel->progs.lock_blame_tick, config.tick);
+	bpf_program__set_autoload(skel->progs.lock_blame_release, config.spinlocks);
 	waits->ticks.program = skel->progs.lock_blame_tick;
 	waits->ticks.period = config.tick;
 

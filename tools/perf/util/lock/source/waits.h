@@ -17,12 +17,14 @@ struct lock_waits;
  * @threshold: a wait of this many nanoseconds is a stall
  * @nr_tasks: how many tasks can be followed at once; 0 for enough for this machine
  * @futex: follow pthread mutexes too
+ * @spinlocks: follow the releases of contended spinlocks
  * @sample: run a timer on each CPU
  */
 struct lock_waits_options {
 	u64 threshold;
 	unsigned int nr_tasks;
 	bool futex;
+	bool spinlocks;
 	bool sample;
 };
 

@@ -41,6 +41,7 @@
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 #include <linux/ww_mutex.h>
+#include <linux/compat-6.12.h>
 
 #define POINTS_SYSTEM lock_held_test
 #define CREATE_TRACE_POINTS
@@ -68,6 +69,14 @@ static DEFINE_RAW_SPINLOCK(test_raw);
 static DEFINE_RWLOCK(test_rwlock);
 DEFINE_STATIC_SRCU(test_srcu);
 DEFINE_STATIC_SRCU(other_srcu);
+#ifdef DEFINE_STATIC_SRCU_FAST
+DEFINE_STATIC_SRCU_FAST(fast_srcu);
+DEFINE_STATIC_SRCU_FAST_UPDOWN(updown_srcu);
+static struct srcu_ctr __percpu *fast_counter;
+#endif
+#ifdef VM_REFCNT_LIMIT
+static struct vm_area_struct *vma;
+#endif
 
 /* fs/namespace.c has one of this name too. */
 static DECLARE_RWSEM(namespace_sem);
@@ -695,8 +704,7 @@ static int __init lock_held_test_init(void)
 	/* Process 1 is there for good. */
 	scoped_guard(rcu)
 		stranger = pid_task(find_pid_ns(1, &init_pid_ns), PIDTYPE_PID);
-	hrtimer_init(&pulse, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
-	pulse.function = beat;
+	hrtimer_setup(&pulse, beat, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
 	init_several(&cached->locks);
 	init_several(heap);
 	init_several(&test_struct);

@@ -10,17 +10,17 @@
 /* As in the filter's answers. */
 enum {
 	KIND_MUTEX, KIND_RT_MUTEX, KIND_RWSEM, KIND_PERCPU_RWSEM, KIND_SEMAPHORE, KIND_RAW,
-	KIND_RT_SPINLOCK, KIND_RWLOCK, KIND_SRCU, KIND_RCU, KIND_RCU_TRACE, NR_KINDS,
+	KIND_RT_SPINLOCK, KIND_RWLOCK, KIND_SRCU, KIND_RCU, KIND_RCU_TRACE, KIND_VMA, NR_KINDS,
 	NO_LOCK = NR_KINDS, READ_HOLD = 16, NR_HOLDS = 32,
 };
 
 static const char * const kind_names[READ_HOLD] = {
 	"mutex", "rt-mutex", "rwsem", "percpu-rwsem", "semaphore", "raw-spinlock", "spinlock",
-	"rwlock", "srcu", "rcu", "rcu-trace",
+	"rwlock", "srcu", "rcu", "rcu-trace", "vma",
 };
 
 #define INLINE_KINDS	(BIT(KIND_PERCPU_RWSEM) | BIT(KIND_SRCU) | BIT(KIND_RCU) | \
-			 BIT(KIND_RCU_TRACE))
+			 BIT(KIND_RCU_TRACE) | BIT(KIND_VMA))
 /* Beside the kinds, for a function. */
 #define INTERRUPTED	BIT(16)
 #define IS_LOCKDEP	BIT(17)
@@ -219,14 +219,16 @@ static int kind_of(const struct lockdep_map *map, unsigned long ip)
 {
 	if (map == &rcu_lock_map)
 		return KIND_RCU;
-	if (map == &rcu_trace_lock_map)
+	if (map == &rcu_tasks_trace_srcu_struct.dep_map)
 		return KIND_RCU_TRACE;
+	if (!strcmp(map->name, "vm_lock"))
+		return KIND_VMA;
 	return (memo_of(map->name, ip)->value ?: memo_of(map->name, 0)->value ?: NO_LOCK + 1) - 1;
 }
 
 static u64 lock_of(const struct lockdep_map *map, int kind)
 {
-	static const size_t offsets[] = {
+	static const size_t offsets[NR_KINDS] = {
 		[KIND_MUTEX]		= offsetof(struct mutex, dep_map),
 		[KIND_RT_MUTEX]		= offsetof(struct rt_mutex, dep_map),
 		[KIND_RWSEM]		= offsetof(struct rw_semaphore, dep_map),
@@ -235,9 +237,13 @@ static u64 lock_of(const struct lockdep_map *map, int kind)
 		[KIND_RT_SPINLOCK]	= offsetof(spinlock_t, dep_map),
 		[KIND_RWLOCK]		= offsetof(rwlock_t, dep_map),
 		[KIND_SRCU]		= offsetof(struct srcu_struct, dep_map),
+#ifdef VM_REFCNT_LIMIT
+		[KIND_VMA]		= offsetof(struct vm_area_struct, vmlock_dep_map) -
+					  offsetof(struct vm_area_struct, vm_refcnt),
+#endif
 	};
 
-	return kind > KIND_SRCU ? 0 : (u64)map - offsets[kind];
+	return kind == KIND_RCU || kind == KIND_RCU_TRACE ? 0 : (u64)map - offsets[kind];
 }
 
 #endif /* LOCKDEP_KINDS_H */

@@ -27,6 +27,7 @@
 #include <linux/rtmutex.h>
 #include <linux/seq_file.h>
 #include <linux/stacktrace.h>
+#include <linux/compat-6.12.h>
 
 #include "lockdep_kinds.h"
 
@@ -189,14 +190,14 @@ static int excuse(struct point *point, enum verdict verdict, u64 lock, u32 hold)
 
 	if (kind == KIND_SEMAPHORE || (kind >= KIND_SRCU && hold < READ_HOLD))
 		return SEMAPHORE;
-	if (hooks && hold == READ_HOLD + KIND_PERCPU_RWSEM)
+	if (hooks && (hold == READ_HOLD + KIND_PERCPU_RWSEM || kind == KIND_VMA))
 		return INLINE_READER;
 	if (verdict == FALSE && point->nested & BIT(kind))
 		return NEST_LOCK;
 	if (verdict == FALSE && lockdep_has_unclassed(lock, hold))
 		return UNCLASSED;
-	if (point->coming && (kind > KIND_SRCU ? point->coming == &rcu_trace_lock_map :
-						 lock_of(point->coming, kind) == lock))
+	if (point->coming && (lock ? lock_of(point->coming, kind) == lock :
+				     point->coming == &rcu_tasks_trace_srcu_struct.dep_map))
 		return IN_TRANSIT;
 	if (!point->unwound)
 		point->transit = kinds_in_transit();
@@ -459,8 +460,7 @@ static int __init lockdep_oracle_init(void)
 	for_each_possible_cpu(cpu) {
 		struct hrtimer *timer = per_cpu_ptr(&points.timer, cpu);
 
-		hrtimer_init(timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
-		timer->function = on_timer;
+		hrtimer_setup(timer, on_timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
 	}
 	file = debugfs_create_file("lockdep_oracle", 0600, NULL, NULL, &control_fops);
 	return 0;

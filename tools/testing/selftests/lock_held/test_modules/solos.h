@@ -23,6 +23,24 @@ SOLO(srcu_other,
 	srcu_index = srcu_read_lock(&other_srcu),
 	srcu_read_unlock(&other_srcu, srcu_index))
 
+#ifdef DEFINE_STATIC_SRCU_FAST
+SOLO(fast, fast_counter = srcu_read_lock_fast(&fast_srcu),
+	srcu_read_unlock_fast(&fast_srcu, fast_counter))
+SOLO(fast_updown, fast_counter = srcu_read_lock_fast_updown(&updown_srcu),
+	srcu_read_unlock_fast_updown(&updown_srcu, fast_counter))
+#endif
+
+#ifdef VM_REFCNT_LIMIT
+/* The writer has one thread, so nobody else can have locked its stack. */
+SOLO(vma, vma = lock_vma_under_rcu(current->mm, current->mm->start_stack), vma_end_read(vma))
+SOLO(vma_from_mmap,
+	mmap_read_lock(current->mm);
+	vma = find_vma(current->mm, 0);
+	WARN_ON(!vma_start_read_locked(vma));
+	mmap_read_unlock(current->mm),
+	vma_end_read(vma))
+#endif
+
 /* Of process 1, and so never the writer's own. */
 SOLO(mmap_read, mmap_read_lock(stranger->mm), mmap_read_unlock(stranger->mm))
 SOLO(mmap_write, mmap_write_lock(stranger->mm), mmap_write_unlock(stranger->mm))

@@ -14,6 +14,7 @@
 #include <linux/seq_file.h>
 #include <linux/slab.h>
 #include <linux/workqueue.h>
+#include <linux/compat-6.12.h>
 
 #define MAX_HOLDS	8192
 #define US		NSEC_PER_USEC
@@ -369,8 +370,7 @@ static int __init hold_test_init(void)
 		destroy_caches();
 		return -ENOMEM;
 	}
-	hrtimer_init(&timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_HARD);
-	timer.function = release_from_timer;
+	hrtimer_setup(&timer, release_from_timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_HARD);
 	down_read(&early_lock);
 	rwsem_release(&early_lock.dep_map, _THIS_IP_);
 	early_is_held = true;

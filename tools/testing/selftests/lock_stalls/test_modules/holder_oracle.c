@@ -17,6 +17,7 @@
 #include <linux/uaccess.h>
 #include <linux/vmalloc.h>
 #include <trace/events/lock.h>
+#include <linux/compat-6.12.h>
 
 #define MAX_SIGHTINGS	(4 << 20)
 #define LOCK_BITS	16
@@ -135,9 +136,9 @@ static void on_end(void *data, void *lock, int ret)
 
 /* Return 0 to have on_unlocked() called. */
 static int on_unlock(struct fprobe *probe, unsigned long ip, unsigned long caller,
-		     struct pt_regs *regs, void *call)
+		     struct ftrace_regs *regs, void *call)
 {
-	unsigned long lock = regs_get_kernel_argument(regs, 0);
+	unsigned long lock = ftrace_regs_get_argument(regs, 0);
 
 	if (!READ_ONCE(slot_of(lock)->contended) || !log_if_held(lock, current))
 		return 1;
@@ -148,7 +149,7 @@ static int on_unlock(struct fprobe *probe, unsigned long ip, unsigned long calle
 }
 
 static void on_unlocked(struct fprobe *probe, unsigned long ip, unsigned long caller,
-			struct pt_regs *regs, void *data)
+			struct ftrace_regs *regs, void *data)
 {
 	struct sighting *call = data;
 
@@ -159,9 +160,9 @@ static void on_unlocked(struct fprobe *probe, unsigned long ip, unsigned long ca
 
 /* A writer spins on an rwsem before it comes to the tracepoint. */
 static int on_spin(struct fprobe *probe, unsigned long ip, unsigned long caller,
-		   struct pt_regs *regs, void *data)
+		   struct ftrace_regs *regs, void *data)
 {
-	log_holders(regs_get_kernel_argument(regs, 0));
+	log_holders(ftrace_regs_get_argument(regs, 0));
 	return 0;
 }
 
@@ -176,7 +177,7 @@ static struct fprobe unlock_probe = {
 	.entry_handler		= on_unlock,
 	.exit_handler		= on_unlocked,
 	.entry_data_size	= sizeof(struct sighting),
-	.nr_maxactive		= 1024,
+	.nr_maxactive		= 1024,	/* only for 6.12 */
 };
 
 static struct fprobe spin_probe = { .entry_handler = on_spin };

@@ -23,6 +23,7 @@
 #include <linux/semaphore.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
+#include <linux/compat-6.12.h>
 
 #define MAX_HELD	4
 
@@ -245,8 +246,7 @@ static int __init stall_test_init(void)
 		unmap_mutexes();
 		return err;
 	}
-	hrtimer_init(&up_timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_HARD);
-	up_timer.function = release_semaphore;
+	hrtimer_setup(&up_timer, release_semaphore, CLOCK_MONOTONIC, HRTIMER_MODE_REL_HARD);
 	file = debugfs_create_file("stall_test", 0200, NULL, NULL, &script_fops);
 	return 0;
 }

@@ -15,6 +15,7 @@
 #include <linux/nmi.h>
 #include <linux/perf_event.h>
 #include <linux/sched/clock.h>
+#include <linux/compat-6.12.h>
 #include <asm/apic.h>
 
 #define NR_COUNTERS	2
@@ -199,8 +200,7 @@ static int __init narrow_pmu_init(void)
 	for_each_possible_cpu(cpu) {
 		struct hrtimer *timer = per_cpu_ptr(&narrow_cpus.timer, cpu);
 
-		hrtimer_init(timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
-		timer->function = rollover;
+		hrtimer_setup(timer, rollover, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
 	}
 	err = register_nmi_handler(NMI_LOCAL, narrow_nmi, 0, "narrow_pmu");
 	if (err)
