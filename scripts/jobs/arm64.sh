@@ -17,16 +17,16 @@ done
 guest no-faults stock $stalls/no_faults.sh $counts/stat.sh $folio/perf.sh
 [[ -z $all ]] || guest events stock $locks/{events,targets}.sh
 
-guest known-answer plain,preempt=voluntary $locks/{known_answer,classes}.sh{,=hooks}
-vm=$later_cpu boot=slab_merge guest known-names plain,preempt=voluntary \
+guest known-answer plain,preempt=$mild $locks/{known_answer,classes}.sh{,=hooks}
+vm=$later_cpu boot=slab_merge guest known-names plain,preempt=$mild \
 	$holds/known_names.sh{,=hooks} $holds/{names.sh=hooks,pictures.sh}
 cpus=4 boot=lock_tracker=on guest stall-kinds plain $stalls/kinds.sh
-guest hold-lengths plain,preempt=voluntary $holds/lengths.sh{,=hooks}
+guest hold-lengths plain,preempt=$mild $holds/lengths.sh{,=hooks}
 guest held-locks plain,preempt=full $locks/{held_locks,events}.sh
 guest cgroups plain $counts/{counts,stat.sh,stress}
 memory=5120 boot="hugepagesz=1G hugepages=1" guest folios plain ram-disks $folio/{sizes,race,perf.sh}
 guest cycles plain $locks/cycles.sh
-boot=$nmi guest cycles-nmi plain,preempt=voluntary $locks/cycles.sh{,=hooks}
+boot=$nmi guest cycles-nmi plain,preempt=$mild $locks/cycles.sh{,=hooks}
 
 for kernel in plain rt-debug ${all:+rt}; do
 	vm=$counting guest pmu "$kernel" $counts/pmu 6.1/perf_events/sigtrap_rt

@@ -2,17 +2,22 @@
 # shellcheck shell=bash disable=SC2086,SC2154 # scripts/test sets the variables, with no blanks.
 # The jobs that scripts/test runs for x86-64, and those that are for no one architecture.
 
-ours="rt-debug plain,preempt=voluntary plain,preempt=full"
-[[ -z $all ]] || ours+=" rt debug,preempt=voluntary debug,preempt=full"
+ours="rt-debug plain,preempt=$mild plain,preempt=full"
+[[ -z $all ]] || ours+=" rt debug,preempt=$mild debug,preempt=full"
 
 # Of each kernel's jobs, the longest come first.
 if [[ $all ]]; then
 	job upstream plain scripts/tests/upstream
-	job releases-built '' scripts/tests/releases --build
+	[[ $main_base != 6.12 ]] || job releases-built '' scripts/tests/releases --build
 	job packages plain scripts/tests/packages
 	for part in commits features configs; do
 		job builds-$part '' scripts/tests/builds $part
 	done
+fi
+if [[ $main_base == 6.12 ]]; then
+	job base-7.3 '' scripts/tests/later-base
+elif [[ $all ]]; then
+	job both-bases plain scripts/tests/both-bases
 fi
 
 # The module is not built for these. The last suite of each locks the kernel down.
@@ -25,13 +30,13 @@ done
 
 # make test-all compares a million points for each source.
 points=POINTS=$([[ $all ]] && echo 1000000 || echo 50000)
-for kernel in rt-debug ${all:+debug,preempt=voluntary debug,preempt=full}; do
+for kernel in rt-debug ${all:+debug,preempt=$mild debug,preempt=full}; do
 	guest lockdep-hooks "$kernel" "$points" $locks/lockdep.sh=hooks
 	guest lockdep-tracker "$kernel" "$points" $locks/lockdep.sh
 done
 for kernel in $ours; do
 	# make test leaves the kprobes of a preemptible kernel to lockdep, and to every-form.
-	[[ -z $all && $kernel != *voluntary ]] ||
+	[[ -z $all && $kernel != *$mild ]] ||
 		guest known-answer-hooks "$kernel" $locks/{known_answer,classes}.sh=hooks
 	[[ -z $all && $kernel != *full ]] ||
 		guest known-answer-tracker "$kernel" $locks/{known_answer,classes}.sh
@@ -44,11 +49,11 @@ for kernel in plain,preempt=full ${all:+rt}; do
 	guest lost-lists "$kernel" $locks/lost_lists.sh
 done
 boot=clocksource=jiffies guest coarse-clock plain $locks/lost_lists.sh
-for kernel in plain,preempt=full ${all:+rt debug,preempt=voluntary}; do
+for kernel in plain,preempt=full ${all:+rt debug,preempt=$mild}; do
 	guest hardship "$kernel" $locks/hardship.sh $locks/hardship.sh=hooks
 done
 for kernel in plain,preempt=full stock \
-	${all:+stock-rt plain,preempt=voluntary rt rt-debug debug,preempt=voluntary debug,preempt=full}; do
+	${all:+stock-rt plain,preempt=$mild rt rt-debug debug,preempt=$mild debug,preempt=full}; do
 	guest real-locks "$kernel" $locks/{syscalls,lifetime}.sh
 done
 for kernel in stock ${all:+stock-rt}; do
@@ -56,7 +61,7 @@ for kernel in stock ${all:+stock-rt}; do
 done
 
 for kernel in stock stock-7.3-rt plain,preempt=full \
-	${all:+stock-rt stock-6.18 stock-7.3 stock-newest plain,preempt=voluntary rt rt-debug debug}; do
+	${all:+stock-rt stock-6.18 stock-7.3 stock-newest plain,preempt=$mild rt rt-debug debug}; do
 	guest stall-recipes "$kernel" $stalls/recipes.sh
 done
 cpus=4 boot=lock_tracker=on guest stall-kinds plain $stalls/kinds.sh
@@ -68,13 +73,13 @@ limit=3000 guest stall-oracle plain,preempt=full ${all:+WAITS=100000} $stalls/or
 [[ -z $all ]] || guest stall-oracle rt-debug $stalls/oracle.sh
 
 guest hold-lengths plain,preempt=full $holds/lengths.sh{,=hooks} ${all:+$holds/real_locks.sh}
-guest hold-options plain,preempt=voluntary $holds/options.sh $holds/lengths.sh=hooks
+guest hold-options plain,preempt=$mild $holds/options.sh $holds/lengths.sh=hooks
 guest hold-counts rt-debug $holds/{lock_stat,lengths}.sh ${all:+$holds/lock_stat.sh=hooks}
 boot=slab_merge guest known-names rt-debug $holds/known_names.sh ${all:+$holds/known_names.sh=hooks}
-for kernel in plain,preempt=voluntary ${all:+plain,preempt=full rt}; do
+for kernel in plain,preempt=$mild ${all:+plain,preempt=full rt}; do
 	boot=slab_merge guest known-names "$kernel" $holds/known_names.sh{,=hooks} $holds/pictures.sh
 done
-for kernel in ${all:+rt debug,preempt=voluntary}; do
+for kernel in ${all:+rt debug,preempt=$mild}; do
 	guest hold-lengths "$kernel" $holds/lengths.sh{,=hooks} $holds/real_locks.sh
 done
 for kernel in stock ${all:+stock-rt stock-6.18 stock-7.3 stock-7.3-rt stock-newest}; do
@@ -85,7 +90,7 @@ job manual plain scripts/vm --kernel plain --timeout 1500 --log "$logs/manual.ke
 	scripts/tests/manual
 guest bad-input plain $locks/bad_input.sh "perf:on this kernel"
 
-guest cgroups plain,preempt=voluntary narrow_pmu.ko $counts/{fleet.sh,counts,stat.sh,stress}
+guest cgroups plain,preempt=$mild narrow_pmu.ko $counts/{fleet.sh,counts,stat.sh,stress}
 guest cgroups rt-debug narrow_pmu.ko $counts/{counts,stress}
 guest cgroups stock $counts/stat.sh
 if [[ $all ]]; then
@@ -94,16 +99,17 @@ if [[ $all ]]; then
 	job scrape plain scripts/tests/scrape
 fi
 
-job releases '' scripts/tests/releases
+[[ $main_base != 6.12 ]] || job releases '' scripts/tests/releases
 job lint plain scripts/lint
 
 # Fifty runs take minutes. make test spends them on the kernel that has our fix.
 runs=3
 [[ -z $all ]] || runs=50
-guest sigtrap 6.1-rt sigtrap:50 6.1/perf_events/{sigtrap_rt,sigtrap_threads,remove_on_exec}
+[[ $main_base != 6.12 ]] ||
+	guest sigtrap 6.1-rt sigtrap:50 6.1/perf_events/{sigtrap_rt,sigtrap_threads,remove_on_exec}
 for kernel in $ours; do
 	guest sigtrap "$kernel" sigtrap:$runs 6.1/perf_events/sigtrap_rt \
-		6.12/perf_events/{sigtrap_threads,remove_on_exec}
+		$main_base/perf_events/{sigtrap_threads,remove_on_exec}
 done
 [[ -z $all ]] || job sigtrap-control stock-6.1-rt scripts/tests/sigtrap-control
 guest call-chain rt-debug "perf:across a context switch"

@@ -5,9 +5,5 @@
 # shellcheck source=lib/callchain_switch.sh
 . "$(dirname "$0")/lib/callchain_switch.sh"
 
-# The workload's functions are looked up by name.
-if ! grep -q deepsleep_spin "$(command -v perf)"; then
-	echo "Skip: perf has no symbols"
-	exit 2
-fi
+need_symbols
 chain_survives_switch -e cpu-clock:u --call-graph fp

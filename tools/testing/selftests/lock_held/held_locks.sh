@@ -102,6 +102,32 @@ truncated()
 	tail -n 2 out
 }
 
+# The kernel can put off a user call chain, and perf then delivers the sample later.
+deferred()
+{
+	"${record[@]}" --held-locks --call-graph fp,defer -e cpu-clock -c 1000000 -- \
+		"$workload" 0.2 mincore 2>record.err || return
+	lists perf.data
+	under '(__)?mincore_(page|unmapped_range)' 'mmap_lock:rwsem:R[^ ]*'
+}
+
+# Both events have samples of the one user, and none of root's.
+one_user()
+{
+	local user status=0
+
+	setpriv --reuid 65534 --regid 65534 --clear-groups sh -c 'while :; do :; done' &
+	user=$!
+	until grep -q '^Uid:.65534' "/proc/$user/status"; do sleep 0.1; done
+	"${record[@]}" -u 65534 --held-locks -e cpu-clock -e task-clock -F 199 -- \
+		"$workload" 1 hostname 2>record.err
+	printf "$user %s:\n" cpu-clock task-clock >want
+	perf script -i perf.data -F pid,event | awk '{ print $1, $2 }' | sort -u >got
+	same want got || status=1
+	kill $user
+	return $status
+}
+
 without_lists()
 {
 	"${record[@]}" -e cpu-clock -- true 2>/dev/null
@@ -125,6 +151,13 @@ else
 	ktap_test_skip "a stock perf shows the samples: no STOCK_PERF"
 fi
 check "a truncated file gives a message" truncated
+"${record[@]}" --call-graph fp,defer -e cpu-clock -- true 2>/dev/null
+if perf evlist -v -i perf.data 2>&1 | grep -q defer_callchain; then
+	check "a sample whose call chain is deferred has its list" deferred
+else
+	ktap_test_skip "deferred call chains need Linux 7.3 and its perf"
+fi
+check "-u filters every event" one_user
 check "what cannot work is refused" without_lists
 [[ -f $module ]] || finish
 load_module

@@ -104,6 +104,24 @@ else
 fi
 judge
 
+# Of three, the second spins untraced and the third is the first in the queue.
+if ! zgrep -qE 'PARAVIRT_SPINLOCKS=y|CONTENDED_RELEASE=y' /proc/config.gz ||
+	[[ ! -d /sys/kernel/tracing/events/lock/contended_release ]]; then
+	check "--spinlocks says what it needs" has <(perf lock blame -a --spinlocks -- true 2>&1) \
+		'lack the tracepoint lock:contended_release'
+elif (($(nproc) >= 4)) && ! is_rt; then
+	start_blame -a -j --spinlocks --longer-than 30ms --output stalls
+	close_gate
+	for n in 1 2 3; do
+		cpu=$n park first-$n read_percpu sleep=$((n * 200)) spinlock busy=900
+	done
+	release_first
+	stop_blame
+	some "--spinlocks: the holders that never queued" first-3 '.unknown_ns < .wait_ns / 10 and
+		([.holders[].comm] | sort == ["first-1", "first-2"])'
+	judge
+fi
+
 snapshot()
 {
 	perf lock snapshot -j >stalls 2>messages || cat messages
@@ -132,6 +150,8 @@ else
 	some "snapshot: a semaphore has no holder" sem-w 'on("semaphore"; "W") and
 		.cause == null and .lock.name == "stall_semaphore" and
 		(.unknown_why | test("records no holder"))'
+	! zgrep -q BLOCKER=y /proc/config.gz ||
+		some "snapshot: the hung task detector's hint" sem-w '.hint | is("sem-h")'
 fi
 judge
 check "--futex does not hang on that mmap_lock" timeout -s KILL 200 perf lock blame --futex \

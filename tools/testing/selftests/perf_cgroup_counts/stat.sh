@@ -51,6 +51,13 @@ same_layout()
 }
 
 # The intervals add up to what --for-each-cgroup counts for the whole run.
+durations()
+{
+	perf stat -a --all-cgroups --cgroup-depth 0 -x, -I 200 --interval-count 7 \
+		-e faults,duration_time 2>&1 | tee /dev/stderr |
+		awk -F, '$4 == "duration_time" { right += $2 + 0 > 0 } END { exit right != 7 }'
+}
+
 intervals_add_up()
 {
 	local stat=(perf stat -a -x ';' -e page-faults --for-each-cgroup st/a)
@@ -180,6 +187,7 @@ else
 		ktap_test_skip "a metric from the vendor tables needs the msr PMU"
 	fi
 	check "-I adds up" intervals_add_up
+	check "-I gives a tool event in each interval" durations
 	check "a short-lived cgroup, and an idle one" short_lived
 	check "-I follows a cgroup as it comes and goes" comes_and_goes
 	check "odd names cannot break CSV or JSON" odd_names

@@ -1,6 +1,31 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=sh
 
+skip()
+{
+	echo "Skip: $1"
+	exit 2
+}
+
+# The workload's functions are looked up by name.
+need_symbols()
+{
+	grep -q deepsleep_spin "$(command -v perf)" || skip "perf has no symbols"
+}
+
+need_lbr()
+{
+	if ! grep -qs '^[1-9]' /sys/bus/event_source/devices/cpu*/caps/branches ||
+		! perf record -o /dev/null -e cycles:u --call-graph lbr -- true; then
+		skip "this CPU has no LBR call stack"
+	fi
+}
+
+need_cpu_wide()
+{
+	perf stat -a -e cpu-clock -o /dev/null -- true || skip "no permission for CPU-wide events"
+}
+
 # chain_survives_switch RECORD-OPTION...
 # Every sample in the workload's spin, which comes after a sleep, must show all of
 # the chain above it. The innermost caller is left out: frame pointers miss it in
