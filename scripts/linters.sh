@@ -50,6 +50,8 @@ SPLIT_STRING       unit/hold-table.c        the lines that it expects are that l
 STATIC_CONST_CHAR_ARRAY  example-hold.c     the pointer that it goes to is not const
 MACRO_ARG_UNUSED   /lock_held_test.c        one table is expanded in two ways
 MACRO_ARG_UNUSED   /compat-6.12.h           6.12 has no use for what 7.3 takes
+CONST_STRUCT       lock_tracker_keep.c      one is a local copy, and 6.12 registers no const table
+ALLOC_WITH_SIZEOF  /lock_held_test.c        6.12 has no kzalloc_obj()
 BRACES             query/term.c|run/run.c   a later patch adds to the block
 RCU_TASKS_TRACE    selftests/lock_held/     it is the lock under test
 '

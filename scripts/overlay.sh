@@ -12,9 +12,9 @@
 # A patch that only 7.3 has is a whole one in patches/7.3.
 #
 # New files are written for 7.3. Those that need it include compat-6.12.h, and the tree of 7.3 gets
-# them without that line, and without any that ends in a comment "only for 6.12".
+# them without that line.
 
-only_for_6_12='^#include .*compat-6[.]12[.]h|/[*] only for 6[.]12 [*]/$'
+only_for_6_12='^#include .*compat-6[.]12[.]h'
 shared=$top/patches/6.12
 # The directory of overlays, if the open series has them.
 overlays=

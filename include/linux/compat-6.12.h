@@ -8,6 +8,7 @@
 #define _LINUX_COMPAT_6_12_H
 
 #include <linux/btf_ids.h>
+#include <linux/module.h>
 
 /* In 7.3 a kfunc takes only trusted pointers, with no flag to say so. */
 #undef BTF_ID_FLAGS
@@ -36,12 +37,8 @@ do {							\
 	(timer)->function = callback;			\
 } while (0)
 
-/* In 7.3 the handlers of an fprobe get a struct ftrace_regs. */
-#if defined(MODULE) && defined(_LINUX_FPROBE_H)
-#undef ftrace_regs_get_argument
-#define ftrace_regs				pt_regs
-#define ftrace_regs_get_argument		regs_get_kernel_argument
-#endif
+#undef MODULE_IMPORT_NS
+#define MODULE_IMPORT_NS(name)			MODULE_INFO(import_ns, name)
 
 /* In 7.3, RCU Tasks Trace is an SRCU domain. Of this one, only the address of dep_map is good. */
 #define rcu_tasks_trace_srcu_struct \

@@ -48,7 +48,14 @@ samples()
 # Print why the example cannot run here, or fail.
 cannot_run()
 {
-	[[ $command == 'perf mem record'* ]] && echo "loads and stores need a hardware PMU"
+	case $command in
+	'perf mem record'*) echo "loads and stores need a hardware PMU" ;;
+	*' ./backup')
+		grep -q ' throttle_cfs_rq_work$' /proc/kallsyms &&
+			echo "this kernel does not throttle a task that holds a lock"
+		;;
+	*) false ;;
+	esac
 }
 
 # count_of CGROUP
@@ -103,7 +110,7 @@ answer()
 	'perf lock blame'*--timeline*) jq -e .traceEvents stalls.json >/dev/null ;;
 	'perf lock hold -i perf.data --folded'*) has '^cgroup_mutex;.*;cgroup_mkdir;.* [0-9]+$' stacks ;;
 	'perf lock hold'*'-L '*inode.i_rwsem*) has ' rwsem:W +inode.i_rwsem' ;;
-	*'report flamegraph'*) has '"n": "cgroup_mkdir"' stacks.json ;;
+	*flamegraph.py*) has '"n": "cgroup_mkdir"' stacks.json ;;
 	*'report gecko'*) has '"cgroup_mkdir ' profile.json ;;
 	*kernfs_rwsem*)
 		samples ip,sym

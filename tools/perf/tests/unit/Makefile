@@ -52,6 +52,8 @@ sanitize := -fsanitize=address,undefined -fno-sanitize-recover=all
 cflags = -std=gnu11 -g -Wall -Werror $(sanitize) -fno-omit-frame-pointer -fno-strict-aliasing \
 	 -ffunction-sections -fdata-sections -D_GNU_SOURCE -DHAVE_BPF_SKEL \
 	 $(includes:%=-I%) -MMD -MP $(CFLAGS)
+# The harness needs this, and the <asm/unistd.h> of tools/ hides the C library's.
+cflags += -D__NR_pidfd_open=434
 
 all: $(TESTS:%=$(out)/%)
 

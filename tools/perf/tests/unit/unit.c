@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sanitizer/lsan_interface.h>
+#include <api/fs/fs.h>
 
 #include "util/debug.h"
 
@@ -65,4 +66,10 @@ void __noreturn __real__exit(int status);
 void __noreturn __wrap__exit(int status)
 {
 	__real__exit(__lsan_do_recoverable_leak_check() ? EXIT_FAILURE : status);
+}
+
+/* For libperf, which then asks sysconf() for the number of CPUs. */
+int sysfs__read_str(const char *entry, char **buf, size_t *sizep)
+{
+	return -1;
 }

@@ -88,8 +88,8 @@ int shared_counters__check(struct perf_stat_config *config, struct evlist *evlis
 	evlist__for_each_entry(evlist, evsel) {
 		bpf |= evsel->bpf_counter;
 		if (evsel__is_non_perf_event_open_pmu(evsel) && !evsel__is_tool(evsel)) {
-			pr_err("%s cannot count %s, which is no perf event. Leave it out.\n", option,
-			       evsel__name(evsel));
+			pr_err("%s cannot count %s, which is no perf event. Leave it out.\n",
+			       option, evsel__name(evsel));
 			return -EINVAL;
 		}
 	}

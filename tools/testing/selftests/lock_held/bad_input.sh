@@ -70,8 +70,12 @@ check "no BTF" bad 'lock_held(mutex)' 'CONFIG_DEBUG_INFO_BTF' with_btf btf
 btf_without _raw_spin_unlock_irq
 check "a hidden release" bad 'lock_held(spinlock)' 'has no _raw_spin_unlock_irq\(\) to hook' \
 	with_btf btf
-check "ftrace turned off" bad 'lock_held(mutex)' 'ftrace_enabled=1' \
-	with_sysctl kernel/ftrace_enabled 0
+if with_sysctl kernel/ftrace_enabled 0 grep -qx 0 /proc/sys/kernel/ftrace_enabled 2>/dev/null; then
+	check "ftrace turned off" bad 'lock_held(mutex)' 'ftrace_enabled=1' \
+		with_sysctl kernel/ftrace_enabled 0
+else
+	ktap_test_skip "ftrace cannot be turned off on this kernel"
+fi
 check "a filter before its event" refused 'comes before its event' \
 	perf record --filter 'lock_held(mutex)' -e cpu-clock -- touch ran
 check "|| across a field and a lock" refused "field 'prev_pid'.*cannot span them" \

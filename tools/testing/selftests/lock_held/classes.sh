@@ -49,14 +49,6 @@ point dentry 'lock_held(&dentry)'
 point cache 'lock_held(&lock_held_test)'
 point typed 'lock_held(&lock_held_test:rwsem)'
 ! uses_tracker || point percpu 'lock_held(test_percpu:R)'
-# Hooks see neither of these kinds, which are inline.
-new_kinds=
-! uses_tracker || ! grep -qx vma $control/solos || new_kinds=1
-if [[ $new_kinds ]]; then
-	for term in vma vm_area_struct.vm_refcnt fast_srcu updown_srcu; do
-		point "$term" "lock_held($term)"
-	done
-fi
 events+=(-e 'sched:sched_switch/name=switch/')
 events+=(-e 'sched:sched_switch/name=rq-switch/' --filter 'lock_held(rq_lock)')
 for term in rcu rcu-trace test_srcu; do
@@ -79,13 +71,20 @@ in_rcu=rcu
 check "rcu" keeps rcu "$in_rcu"
 check "rcu, from a breakpoint" keeps nmi-rcu "$in_rcu"
 check "rcu-trace" keeps rcu-trace trace_rcu
-check "srcu" keeps srcu "srcu.*${new_kinds:+|fast.*}"
+# Hooks do not see SRCU-fast readers, which are inline.
+check "srcu" keeps srcu "srcu.*$(uses_tracker && echo '|fast.*')"
 check "an SRCU domain" keeps test_srcu 'srcu|srcu_twice'
 check "rcu:W" sleeps_in wait-rcu wait_for_rcu
 check "rcu-trace:W" sleeps_in wait-rcu-trace wait_for_rcu_trace
 check "an SRCU domain's :W" sleeps_in wait-test_srcu wait_for_srcu
 ! uses_tracker || check "a percpu-rwsem's readers" keeps percpu 'percpu_(read|try)'
-if [[ $new_kinds ]]; then
+
+if sees_vma_locks; then
+	events=()
+	for term in vma vm_area_struct.vm_refcnt {fast,updown}_srcu:srcu; do
+		point "${term%:*}" "lock_held($term)"
+	done
+	run_events sh run
 	check "a per-VMA lock" keeps vma 'vma.*'
 	check "a per-VMA lock, by its name" keeps vm_area_struct.vm_refcnt 'vma.*'
 	check "an SRCU-fast reader" keeps fast_srcu fast

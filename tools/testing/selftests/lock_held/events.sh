@@ -172,6 +172,7 @@ contended()
 }
 
 sleeping='lock_held(mutex) || lock_held(rwsem)'
+! sees_vma_locks || sleeping+=' || lock_held(vma)'
 check "direct reclaim under a lock" reclaim
 check "allocations that may reclaim, under a lock" allocations
 check "major faults under a lock" major_faults

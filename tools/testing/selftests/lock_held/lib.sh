@@ -22,6 +22,12 @@ uses_tracker()
 	[[ ${#source_option[@]} == 0 && -d /sys/bus/event_source/devices/lock_tracker ]]
 }
 
+# Are per-VMA locks a type of their own here, and followed?
+sees_vma_locks()
+{
+	uses_tracker && grep -qw vm_refcnt /sys/kernel/btf/vmlinux
+}
+
 load_module()
 {
 	if [[ ! -f $module ]] || (($(nproc) < 2)); then

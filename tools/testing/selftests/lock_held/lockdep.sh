@@ -112,7 +112,7 @@ drops_are_counted()
 kinds=('mutex W' 'rt-mutex W' 'rwsem W' 'rwsem R' 'raw-spinlock W' 'rwlock W' 'rwlock R' 'srcu R')
 ! is_rt || kinds+=('spinlock W')
 ! uses_tracker || kinds+=('percpu-rwsem R' 'percpu-rwsem W')
-! uses_tracker || ! grep -qx vma $control/solos || kinds+=('vma R')
+! sees_vma_locks || kinds+=('vma R')
 on_entry='^$'
 ! grep -q 'readers were recorded on entry' record.err || on_entry='rwsem R'
 [[ $on_entry == '^$' ]] || ! is_rt || on_entry+='|rwlock R'

@@ -220,7 +220,13 @@ check "rcu on the default event" default_event
 check "a kept sample lists its lock, and perf lock hold has the same time" \
 	kept_samples_list_their_lock
 ! uses_tracker || check "the owner field and the list draw the same edges" sources_agree
-check "--off-cpu follows the filter" off_cpu
+# Its task storage comes from kmalloc_nolock() where there is one.
+if [[ $(uname -m) == x86_64 ]] && grep -q ' _\?kmalloc_nolock' /proc/kallsyms &&
+	! grep -qw cx16 /proc/cpuinfo; then
+	ktap_test_skip "--off-cpu needs cmpxchg16b on this kernel"
+else
+	check "--off-cpu follows the filter" off_cpu
+fi
 check "--off-cpu refuses two filters" refused 'have different ones' --off-cpu \
 	-e cpu-clock --filter 'lock_held(uts_sem:W)' \
 	-e page-faults --filter 'lock_held(cgroup_mutex)'

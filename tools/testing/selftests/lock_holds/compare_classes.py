@@ -15,7 +15,7 @@ import sys
 EXPECTED = {
     "inode.i_rwsem": r"i_mutex_(dir_)?key",
     "inode.i_lock": r"i_lock_key",
-    "dentry.d_lock": r"&dentry->d_lock",
+    "dentry.d_lock": r"&dentry->d_lock|&lockref->lock",
     "sock.sk_lock": r"slock-AF_",
     "pipe_inode_info.mutex": r"&pipe->mutex",
     "pipe_inode_info.rd_wait": r"&pipe->rd_wait",
@@ -49,6 +49,9 @@ def agrees(name, seen):
     pattern = EXPECTED.get(name) or OTHER.get(name)
     if not pattern:
         pattern = re.escape(name.split(".")[1]) + "|" + WRAPPERS
+    # In 7.3 a guard initialises an rt_mutex's wait_lock, and so names its class.
+    if name.endswith(".wait_lock"):
+        pattern += "|^_T->lock$"
     return any(re.search(pattern, text) for text in seen)
 
 

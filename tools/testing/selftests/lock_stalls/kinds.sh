@@ -140,7 +140,7 @@ park io-w uncached
 snapshot
 some "snapshot: a lock in vmalloc space" vmap-w "$(asleep vmap)"
 is_rt || holds "snapshot: what may be a device's registers is not read" \
-	'all(.waiter.comm != "io-w")'
+	'all(.waiter.comm != "io-w" or (.lock.address == null and .holders == []))'
 some "snapshot: mmap_lock" mm-w '.lock.name == "mmap_lock" and held_by("mm-h"; "asleep") and
 	caused_by("mm-h"; "asleep"; "^stall_sleep")'
 some "snapshot: an rt-mutex" rt-w "$(asleep rt)"

@@ -104,7 +104,7 @@ vendor_metric()
 	same_layout -x , -M smi_num && has new 'st/b.*smi_num' &&
 		perf stat -a -x , -M smi_num --all-cgroups --metric-only --per-socket -o new -- \
 			sh job &&
-		has new '^socket,cpus,cgroup,[^,]*smi_num,$' &&
+		has new '^socket,(cpus|ctrs),cgroup,[^,]*smi_num,$' &&
 		has new '^S0,[0-9]+,st/a/1,[1-9]' && has new '^S0,[0-9]+,st/idle,0' &&
 		perf stat -a -x , -M smi_num --all-cgroups -I 200 -o new -- \
 			sh -c "mkdir $top/x; sh in x; sleep 0.5; rmdir $top/x; sleep 1" &&

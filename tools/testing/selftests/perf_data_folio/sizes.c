@@ -15,6 +15,7 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "../kselftest.h"
@@ -221,6 +222,7 @@ static void remapped(size_t then_copied)
 {
 	const struct sizes split = { SMALL, HUGE | PERF_FOLIO_ANON };
 	char *addr = thp(HUGE);
+	pid_t child;
 
 	touch(addr, true);
 	if (mprotect(addr - INSIDE, SMALL, PROT_READ))
@@ -229,10 +231,16 @@ static void remapped(size_t then_copied)
 	watch(addr, split, true);
 	if (!then_copied)
 		return;
-	if (!fork())
-		_exit(0);
-	wait(NULL);
+	/* The child stays, as a folio that is no longer shared may be reused, and not copied. */
+	child = fork();
+	if (child < 0)
+		err(1, "fork");
+	if (!child) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		pause();
+	}
 	fault_in(addr, true, split, (struct sizes){ SMALL, SMALL | PERF_FOLIO_ANON });
+	kill(child, SIGKILL);
 }
 
 /* A folio of 64K has no contiguous bit once it is @moved off its alignment, or partly protected. */

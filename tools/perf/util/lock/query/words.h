@@ -42,7 +42,7 @@ struct lock_suggestion {
 
 /* Such as "mutex or rwsem". It is a struct so that a function can return it. */
 struct lock_kinds_name {
-	char text[128];
+	char text[160];
 };
 
 size_t lock_word__length(const char *text);

@@ -166,11 +166,8 @@ static bool word_is(const void *addr, size_t size, u64 wanted)
 	return !copy_from_kernel_nofault(&word, addr, size) && word == wanted;
 }
 
-#ifdef CONFIG_PREEMPT_RT
-#define MAGIC_OF(spinlock)	(&(spinlock).lock.wait_lock.magic)
-#else
-#define MAGIC_OF(spinlock)	(&(spinlock).rlock.magic)
-#endif
+/* A spinlock_t starts with a raw_spinlock_t, on PREEMPT_RT too. */
+#define MAGIC_OF(spinlock)	(&((raw_spinlock_t *)&(spinlock))->magic)
 
 /* Inline readers can be anywhere, so these are known by what their map is in. */
 static int kind_of_structure(const struct lockdep_map *map)
@@ -221,7 +218,7 @@ static int kind_of(const struct lockdep_map *map, unsigned long ip)
 		return KIND_RCU;
 	if (map == &rcu_tasks_trace_srcu_struct.dep_map)
 		return KIND_RCU_TRACE;
-	if (!strcmp(map->name, "vm_lock"))
+	if (map->name && !strcmp(map->name, "vm_lock"))
 		return KIND_VMA;
 	return (memo_of(map->name, ip)->value ?: memo_of(map->name, 0)->value ?: NO_LOCK + 1) - 1;
 }

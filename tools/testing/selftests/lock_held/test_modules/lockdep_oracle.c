@@ -282,7 +282,7 @@ static void visit(const struct lockdep_map *coming, unsigned long ip)
 	struct point *point;
 	unsigned long flags;
 
-	raw_local_irq_save(flags);
+	local_irq_save(flags);
 	point = this_cpu_ptr(&points);
 	if (!point->busy && !current->lockdep_recursion && !in_nmi()) {
 		point->busy = true;
@@ -294,7 +294,7 @@ static void visit(const struct lockdep_map *coming, unsigned long ip)
 		}
 		point->busy = false;
 	}
-	raw_local_irq_restore(flags);
+	local_irq_restore(flags);
 }
 
 /* Each hook and each RT spinlock takes rcu_read_lock(), halfway through a change. */
@@ -477,5 +477,5 @@ static void __exit lockdep_oracle_exit(void)
 module_init(lockdep_oracle_init);
 module_exit(lockdep_oracle_exit);
 MODULE_DESCRIPTION("Compares perf's lock_held() filter with lockdep");
-MODULE_IMPORT_NS(BPF_INTERNAL);
+MODULE_IMPORT_NS("BPF_INTERNAL");
 MODULE_LICENSE("GPL");

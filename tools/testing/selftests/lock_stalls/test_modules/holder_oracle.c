@@ -9,15 +9,14 @@
  * logged too. The probes run in any context but NMI, and take no lock.
  */
 #include <linux/debugfs.h>
-#include <linux/fprobe.h>
 #include <linux/hash.h>
+#include <linux/kprobes.h>
 #include <linux/module.h>
 #include <linux/rtmutex.h>
 #include <linux/sched/signal.h>
 #include <linux/uaccess.h>
 #include <linux/vmalloc.h>
 #include <trace/events/lock.h>
-#include <linux/compat-6.12.h>
 
 #define MAX_SIGHTINGS	(4 << 20)
 #define LOCK_BITS	16
@@ -135,34 +134,32 @@ static void on_end(void *data, void *lock, int ret)
 }
 
 /* Return 0 to have on_unlocked() called. */
-static int on_unlock(struct fprobe *probe, unsigned long ip, unsigned long caller,
-		     struct ftrace_regs *regs, void *call)
+static int on_unlock(struct kretprobe_instance *call, struct pt_regs *regs)
 {
-	unsigned long lock = ftrace_regs_get_argument(regs, 0);
+	unsigned long lock = regs_get_kernel_argument(regs, 0);
 
 	if (!READ_ONCE(slot_of(lock)->contended) || !log_if_held(lock, current))
 		return 1;
-	*(struct sighting *)call = (struct sighting){
+	*(struct sighting *)call->data = (struct sighting){
 		ktime_get_mono_fast_ns(), 0, lock, current->pid, true
 	};
 	return 0;
 }
 
-static void on_unlocked(struct fprobe *probe, unsigned long ip, unsigned long caller,
-			struct ftrace_regs *regs, void *data)
+static int on_unlocked(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	struct sighting *call = data;
+	struct sighting *call = (void *)instance->data;
 
 	call->last = ktime_get_mono_fast_ns();
 	if (call->last - call->first > LONG_UNLOCK_NS)
 		add_sighting(*call);
+	return 0;
 }
 
 /* A writer spins on an rwsem before it comes to the tracepoint. */
-static int on_spin(struct fprobe *probe, unsigned long ip, unsigned long caller,
-		   struct ftrace_regs *regs, void *data)
+static int on_spin(struct kprobe *probe, struct pt_regs *regs)
 {
-	log_holders(ftrace_regs_get_argument(regs, 0));
+	log_holders(regs_get_kernel_argument(regs, 0));
 	return 0;
 }
 
@@ -173,14 +170,13 @@ static const char * const unlock_functions[] = {
 #endif
 };
 
-static struct fprobe unlock_probe = {
-	.entry_handler		= on_unlock,
-	.exit_handler		= on_unlocked,
-	.entry_data_size	= sizeof(struct sighting),
-	.nr_maxactive		= 1024,	/* only for 6.12 */
-};
+/* Not fprobes: ORC warns if a sample interrupts the end of their return_to_handler(). */
+static struct kretprobe unlock_probes[ARRAY_SIZE(unlock_functions)];
 
-static struct fprobe spin_probe = { .entry_handler = on_spin };
+static struct kprobe spin_probe = {
+	.symbol_name	= "rwsem_down_write_slowpath",
+	.pre_handler	= on_spin,
+};
 
 static ssize_t read_log(struct file *file, char __user *user, size_t size, loff_t *pos)
 {
@@ -198,16 +194,21 @@ static const struct file_operations log_fops = {
 
 static int __init holder_oracle_init(void)
 {
-	const char *names[ARRAY_SIZE(unlock_functions)];
-
 	sightings = vcalloc(MAX_SIGHTINGS + 1, sizeof(*sightings));
 	if (!sightings)
 		return -ENOMEM;
-	/* This sorts the names in place. */
-	memcpy(names, unlock_functions, sizeof(names));
-	WARN_ON(register_fprobe_syms(&unlock_probe, names, ARRAY_SIZE(names)));
+	for (int i = 0; i < ARRAY_SIZE(unlock_probes); i++) {
+		unlock_probes[i] = (struct kretprobe){
+			.kp.symbol_name	= unlock_functions[i],
+			.entry_handler	= on_unlock,
+			.handler	= on_unlocked,
+			.data_size	= sizeof(struct sighting),
+			.maxactive	= 1024,
+		};
+		WARN_ON(register_kretprobe(&unlock_probes[i]));
+	}
 	if (!IS_ENABLED(CONFIG_PREEMPT_RT))
-		WARN_ON(register_fprobe(&spin_probe, "rwsem_down_write_slowpath", NULL));
+		WARN_ON(register_kprobe(&spin_probe));
 	WARN_ON(register_trace_contention_begin(on_begin, NULL));
 	WARN_ON(register_trace_contention_end(on_end, NULL));
 	file = debugfs_create_file("holder_oracle", 0400, NULL, NULL, &log_fops);
@@ -221,8 +222,9 @@ static void __exit holder_oracle_exit(void)
 	unregister_trace_contention_begin(on_begin, NULL);
 	tracepoint_synchronize_unregister();
 	if (!IS_ENABLED(CONFIG_PREEMPT_RT))
-		unregister_fprobe(&spin_probe);
-	unregister_fprobe(&unlock_probe);
+		unregister_kprobe(&spin_probe);
+	for (int i = 0; i < ARRAY_SIZE(unlock_probes); i++)
+		unregister_kretprobe(&unlock_probes[i]);
 	vfree(sightings);
 }
 
