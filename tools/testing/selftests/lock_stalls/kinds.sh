@@ -139,8 +139,11 @@ park io-h uncached sleep=600000
 park io-w uncached
 snapshot
 some "snapshot: a lock in vmalloc space" vmap-w "$(asleep vmap)"
-is_rt || holds "snapshot: what may be a device's registers is not read" \
-	'all(.waiter.comm != "io-w" or (.lock.address == null and .holders == []))'
+unread='.waiter.comm != "io-w"'
+# Where a mutex has no list head, the waiter's own stack shows that it is queued on some lock.
+! grep -qw first_waiter /sys/kernel/btf/vmlinux ||
+	unread+=' or (.lock.address == null and .holders == [])'
+is_rt || holds "snapshot: what may be a device's registers is not read" "all($unread)"
 some "snapshot: mmap_lock" mm-w '.lock.name == "mmap_lock" and held_by("mm-h"; "asleep") and
 	caused_by("mm-h"; "asleep"; "^stall_sleep")'
 some "snapshot: an rt-mutex" rt-w "$(asleep rt)"

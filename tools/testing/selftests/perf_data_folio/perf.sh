@@ -313,7 +313,9 @@ check "d_foliosz" filtered 'd_foliosz == 65536' "$middle"
 check "d_foliosz and d_pgsz" filtered 'd_foliosz == 4096 || d_pgsz > 65536' \
 	'1 2M 2M anon,4 4K 4K anon'
 # The fault is counted before the kernel lets go of the mapping's lock, an rwsem or a vma.
-check "d_foliosz and a lock that is held" filtered 'd_foliosz == 65536 && lock_held(sleeping)' \
+type=rwsem
+! grep -qw vm_refcnt /sys/kernel/btf/vmlinux || type=vma
+check "d_foliosz and a lock that is held" filtered "d_foliosz == 65536 && lock_held($type)" \
 	"$middle"
 check "d_foliosz and a lock that is not" filtered 'd_foliosz == 65536 && lock_held(uts_sem)' ''
 check "--comms, --pid and --time" chosen_samples
