@@ -66,20 +66,6 @@ open_overlays()
 	done
 }
 
-# fits_both OLD-TREE PATH NAME: do the hunks of 6.12 make PATH what the scratch index has?
-fits_both()
-{
-	local after status=0
-
-	hunks_for "$2" "$shared/$3" >"$scratch/shared-hunks"
-	after=$(in_index write-tree)
-	in_index read-tree "$1"
-	apply_patch "$scratch/shared-hunks" 2>/dev/null &&
-		in_index diff --cached --quiet "$after" -- "$2" || status=1
-	in_index read-tree "$after"
-	return $status
-}
-
 # make_overlay OLD-TREE NAME: from the whole patch $scratch/NAME, into $scratch/overlays.
 make_overlay()
 {
@@ -91,7 +77,8 @@ make_overlay()
 		cmp -s <(header_of "$whole") <(header_of "$shared/$2") || header_of "$whole"
 		comm -23 <(paths_in "$shared/$2" | sort) <(paths_in "$whole" | sort) | sed 's/^/Not: /'
 		for path in $(paths_in "$whole"); do
-			fits_both "$1" "$path" "$2" || hunks_for "$path" "$whole"
+			hunks_for "$path" "$shared/$2" >"$scratch/shared-hunks"
+			gives_index "$1" "$scratch/shared-hunks" "$path" || hunks_for "$path" "$whole"
 		done
 	} >"$scratch/overlays/$2"
 }

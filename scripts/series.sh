@@ -156,6 +156,19 @@ apply_patch()
 	done < <(paths_in "$1")
 }
 
+# gives_index OLD-TREE PATCH-FILE [PATH]
+# Does the patch make of that tree what the scratch index has, at PATH or everywhere?
+gives_index()
+{
+	local after status=0
+
+	after=$(in_index write-tree)
+	in_index read-tree "$1"
+	apply_patch "$2" 2>/dev/null && in_index diff --cached --quiet "$after" -- "${@:3}" || status=1
+	in_index read-tree "$after"
+	return $status
+}
+
 # print_commit PATCH-FILE OLD-TREE: the scratch index as a commit, for git fast-import.
 print_commit()
 {
