@@ -7,8 +7,10 @@
 #include <linux/cgroup.h>
 #include <linux/file.h>
 #include <linux/memcontrol.h>
+#include <linux/perf_event.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
+#include <linux/compat-6.12.h>
 
 #include "cgroup_counts.h"
 
@@ -76,8 +78,7 @@ static int share_table(struct perf_event *event, struct cgroup_subsys_state *top
 static bool can_change_cpu(struct perf_event *event)
 {
 	return event->pmu->task_ctx_nr == perf_invalid_context ||
-	       event->pmu->scope != PERF_PMU_SCOPE_NONE ||
-	       event->pmu->capabilities & PERF_PMU_CAP_ITRACE;
+	       event->pmu->scope != PERF_PMU_SCOPE_NONE || has_aux(event);
 }
 
 /**
@@ -99,13 +100,10 @@ int perf_cgroup_counts_init(struct perf_event *event, int cgroup_fd)
 	    event->attr.inherit || can_change_cpu(event) || event->attr.read_format & ~formats)
 		return -EINVAL;
 
-	/*
-	 * Refuse an unprivileged caller before allocating a row for every cgroup: the core calls
-	 * perf_allow_cpu() only later. That function's arguments differ between 6.12 releases,
-	 * so its first test is open-coded here.
-	 */
-	if (READ_ONCE(sysctl_perf_event_paranoid) > 0 && !perfmon_capable())
-		return -EACCES;
+	/* The core asks only later, after a row has been allocated for every cgroup. */
+	err = perf_allow_cpu();
+	if (err)
+		return err;
 
 	top = get_top(cgroup_fd);
 	if (IS_ERR(top))

@@ -26,6 +26,7 @@ struct table_view {
 
 static void choose_columns(struct table_view *view, struct perf_cgroup_table *table)
 {
+	view->nr_values = 0;
 	for (int column = 0; column < table->nr_columns; column++) {
 		if (column < PERF_CGROUP_FIRST_COUNT || table->events[column])
 			view->columns[view->nr_values++] = column;
@@ -99,7 +100,7 @@ static void add_to_parent(struct table_view *view, struct cgroup_row *row)
 	cond_resched();
 }
 
-/* Set *@size to the size of the output. If that fits in @room, build it in view->header. */
+/* Set *@size to the size of the output. Build it if view->header's @room zeroed bytes will do. */
 static int fill_view(struct table_view *view, struct perf_event *event, size_t room, u64 *size)
 {
 	struct perf_cgroup_table *table = event->cgroup_table;
@@ -110,14 +111,6 @@ static int fill_view(struct table_view *view, struct perf_event *event, size_t r
 	*size = row_offset(view, table->nr_live + table->nr_removed);
 	if (*size > room)
 		return -ENOSPC;
-	/*
-	 * The buffer is freed before read() returns, and is not accounted to a memcg. A reader at
-	 * its memcg limit must still be able to learn that rows are missing, and must not be
-	 * throttled while a cgroup mkdir waits for the mutex.
-	 */
-	view->header = kvzalloc(*size, GFP_KERNEL);
-	if (!view->header)
-		return -ENOMEM;
 	view->header->size = *size;
 	view->header->nr_counts = view->nr_values - PERF_CGROUP_FIRST_COUNT;
 	view->header->nr_folded = table->nr_folded;
@@ -152,25 +145,34 @@ static void fold_reported(struct perf_cgroup_table *table)
 	perf_cgroup_rows_trim(table);
 }
 
-/* copy_to_user() runs outside the mutex, as a page fault could hold up every cgroup mkdir. */
+/*
+ * The buffer is allocated and copied outside the mutex, as reclaim or a page fault could hold up
+ * every cgroup mkdir. It is not accounted: a reader at its memcg's limit must still be able to
+ * learn that rows are missing.
+ */
 ssize_t perf_cgroup_counts_read(struct perf_event *event, char __user *buf, size_t count)
 {
 	struct table_view view = {};
+	void *buffer __free(kvfree) = NULL;
+	size_t room = 0;
 	u64 size;
-	int err;
 
-	err = fill_view(&view, event, count, &size);
-	if (err == -ENOSPC && count >= sizeof(size) && copy_to_user(buf, &size, sizeof(size)))
+	while (fill_view(&view, event, room, &size)) {
+		if (size > count)
+			return count >= sizeof(size) && copy_to_user(buf, &size, sizeof(size)) ?
+			       -EFAULT : -ENOSPC;
+		/* Cgroups may be made meanwhile. With room for more, a third try is rare. */
+		room = min_t(u64, size + size / 8, count);
+		kvfree(buffer);
+		buffer = kvzalloc(room, GFP_KERNEL);
+		if (!buffer)
+			return -ENOMEM;
+		view.header = buffer;
+	}
+	if (copy_to_user(buf, buffer, size))
 		return -EFAULT;
-	if (err)
-		return err;
-
-	if (copy_to_user(buf, view.header, size))
-		err = -EFAULT;
-	else
-		fold_reported(event->cgroup_table);
-	kvfree(view.header);
-	return err ?: size;
+	fold_reported(event->cgroup_table);
+	return size;
 }
 
 static int column_of(struct perf_event *event)

@@ -51,7 +51,7 @@ static struct cgroup_row **alloc_slots(struct perf_cgroup_table *table, unsigned
 			     cpu_to_node(table->cpu));
 }
 
-/* Add up to @nr rows to @spare. With no mutex held, as this reclaims the opener's memory. */
+/* Add up to @nr rows to @spare. Not under the mutex, as this reclaims the opener's memory. */
 void perf_cgroup_rows_reserve(struct perf_cgroup_table *table, struct list_head *spare,
 			      unsigned int nr, unsigned int width)
 {

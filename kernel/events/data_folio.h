@@ -222,7 +222,7 @@ static inline bool perf_folio_is_secret(struct perf_event *event, struct pt_regs
 /* Nonzero if @sample_type has PERF_SAMPLE_DATA_FOLIO; always 0 without CONFIG_PERF_DATA_FOLIO. */
 #define perf_wants_folio(sample_type)	((sample_type) & PERF_SAMPLE_EXTRA)
 
-/* PMU drivers supply the data address for the page size, so the folio needs that bit too. */
+/* The folio comes from the walk for the page size, and of the same address. */
 static inline bool perf_folio_sample_type_is_valid(u64 sample_type)
 {
 	return !perf_wants_folio(sample_type) || sample_type & PERF_SAMPLE_DATA_PAGE_SIZE;

@@ -141,7 +141,7 @@ static __always_inline bool held_list_remove(struct lock_tracker_list *list, uns
 	return true;
 }
 
-void non_owner_hold_add(unsigned long entry, u64 start);
+void non_owner_hold_add(unsigned long entry, u64 start, unsigned long depth);
 bool non_owner_hold_end_own(struct lock_tracker_list *list, unsigned long entry);
 void non_owner_hold_end_any(unsigned long entry);
 unsigned long non_owner_hold_read(struct lock_tracker_list *list, int i, unsigned long *depth,

@@ -15,7 +15,9 @@
 #include <linux/cache.h>
 #include <linux/export.h>
 #include <linux/hash.h>
+#include <linux/rwsem.h>
 #include <linux/sched.h>
+#include <linux/semaphore.h>
 
 #include "lock_tracker_times.h"
 
@@ -83,7 +85,8 @@ static bool end_slot(struct hold_slot *slot, unsigned long entry)
  * free link or slot. An interrupt that arrives before the link is written may pick the same link.
  * If the handler returns with its lock still held, its link is overwritten and samples miss it.
  */
-static bool claim_slot(struct lock_tracker_list *list, unsigned long entry, u64 start)
+static bool claim_slot(struct lock_tracker_list *list, unsigned long entry, u64 start,
+		       unsigned long depth)
 {
 	u16 *link = list->links;
 
@@ -101,7 +104,7 @@ static bool claim_slot(struct lock_tracker_list *list, unsigned long entry, u64 
 		/* Pairs with linked_entry(). */
 		smp_store_release(&slots[nr].entry, entry);
 		/* Pairs with the address dependency in non_owner_hold_read(), on another CPU. */
-		smp_store_release(link, nr << DEPTH_BITS | READ_ONCE(list->depth));
+		smp_store_release(link, nr << DEPTH_BITS | depth);
 		return true;
 	}
 	return false;
@@ -155,16 +158,34 @@ void non_owner_hold_end_any(unsigned long entry)
 	}
 }
 
-/* Record a non-owner hold of the current task, which began at @start. */
-void non_owner_hold_add(unsigned long entry, u64 start)
+/* Record a non-owner hold of the current task, which began at @start, inside @depth locks. */
+void non_owner_hold_add(unsigned long entry, u64 start, unsigned long depth)
 {
-	if (!claim_slot(&current->lock_tracker, entry, start))
+	if (!claim_slot(&current->lock_tracker, entry, start, depth))
 		this_cpu_inc(lock_tracker_overflows);
+}
+
+/*
+ * How many locks in @list are outside a new hold of @entry? A semaphore, and on PREEMPT_RT an
+ * rwsem's write side, is acquired under a raw spinlock of its own, which does not count.
+ */
+static unsigned long outer_locks(struct lock_tracker_list *list, unsigned long entry)
+{
+	unsigned long own = (entry & ~ENTRY_HOLD_MASK) + HOLD_RAW_SPINLOCK;
+	unsigned long depth = READ_ONCE(list->depth);
+
+	static_assert(offsetof(struct semaphore, lock) == 0);
+#ifdef CONFIG_PREEMPT_RT
+	if ((entry & ENTRY_HOLD_MASK) == HOLD_RWSEM)
+		own += offsetof(struct rw_semaphore, rwbase.rtmutex.wait_lock)
+		       << LOCK_TRACKER_SHIFT;
+#endif
+	return depth - (depth && READ_ONCE(list->entries[depth - 1]) == own);
 }
 
 void __lock_tracker_acquire_non_owner(unsigned long entry)
 {
-	non_owner_hold_add(entry, hold_start());
+	non_owner_hold_add(entry, hold_start(), outer_locks(&current->lock_tracker, entry));
 }
 EXPORT_SYMBOL(__lock_tracker_acquire_non_owner);
 

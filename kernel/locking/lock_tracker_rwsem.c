@@ -187,7 +187,7 @@ void __lock_tracker_disown(unsigned long entry)
 	if (i < 0)
 		return;
 	if (__lock_tracker_sees(acquires))
-		non_owner_hold_add(entry, READ_ONCE(list->starts[i]));
+		non_owner_hold_add(entry, READ_ONCE(list->starts[i]), i);
 	timed_list_drop(list, entry);
 }
 EXPORT_SYMBOL(__lock_tracker_disown);

@@ -12,6 +12,7 @@
 #include "cap.h"
 #include "cgroup.h"
 #include "evlist.h"
+#include "sample.h"
 
 /* In 7.3 an evlist is counted by reference, and its fields are reached through functions. */
 #define evlist__put(evlist)		evlist__delete(evlist)
@@ -35,5 +36,11 @@
 /* In 7.3 the sample handler of a perf_tool finds the evsel in the sample. */
 #define process_sample(tool, event, sample, machine) \
 	process_sample(tool, event, sample, struct evsel *unused __maybe_unused, machine)
+
+/* A sample owns memory only in the later releases of 6.12, which have util/sample.c. */
+#if !__has_include("sample.c")
+#define perf_sample__init(sample, all)	do { } while (0)
+#define perf_sample__exit(sample)	do { } while (0)
+#endif
 
 #endif /* PERF_UTIL_COMPAT_6_12_H */

@@ -3,6 +3,7 @@
 #ifndef __ASM_PERF_DATA_FOLIO_H
 #define __ASM_PERF_DATA_FOLIO_H
 
+#include <linux/efi.h>
 #include <linux/sched.h>
 #include <uapi/linux/perf_data_folio.h>
 #include <asm/memory.h>
@@ -24,7 +25,8 @@ static __always_inline unsigned long arch_perf_folio_address(unsigned long addr,
 		return 0;
 	}
 	addr = untagged_addr(addr);
-	return current->mm && is_ttbr0_addr(addr) ? addr : 0;
+	/* EFI's tables map devices with entries that are not special. */
+	return current->mm && !mm_is_efi(current->mm) && is_ttbr0_addr(addr) ? addr : 0;
 }
 
 #endif /* __ASM_PERF_DATA_FOLIO_H */

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Call chain across a context switch: frame pointers, CPU-wide
+# Call chain across a context switch: frame pointers, CPU-wide (exclusive)
 # SPDX-License-Identifier: GPL-2.0
 
 # shellcheck source=lib/callchain_switch.sh

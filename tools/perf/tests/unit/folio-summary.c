@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The table of perf report --page-sizes: its rows, their sums, their order and their text. */
-#include "../../../../include/uapi/linux/perf_data_folio.h"
+#include <linux/perf_data_folio.h>
+
 #include "util/data-folio/folio-summary.h"
 
 #include "unit.h"

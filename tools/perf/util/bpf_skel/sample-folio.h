@@ -3,7 +3,7 @@
 #ifndef PERF_UTIL_BPF_SKEL_SAMPLE_FOLIO_H
 #define PERF_UTIL_BPF_SKEL_SAMPLE_FOLIO_H
 
-#include "../../../../include/uapi/linux/perf_data_folio.h"
+#include <linux/perf_data_folio.h>
 
 /* Only a kernel that supports PERF_SAMPLE_DATA_FOLIO has data_folio. */
 struct perf_sample_data___folio {

@@ -5,8 +5,7 @@
 
 #include <pthread.h>
 #include <sys/types.h>
-
-#include "../../../../include/uapi/linux/perf_cgroup_counts.h"
+#include <linux/perf_cgroup_counts.h>
 
 #include "util/mutex.h"
 

@@ -12,9 +12,9 @@
 #define PERF_UTIL_DATA_FOLIO_H
 
 #include <stdio.h>
+#include <linux/perf_data_folio.h>
 #include <linux/types.h>
 
-#include "../../../../include/uapi/linux/perf_data_folio.h"
 #include "folio-summary.h"
 
 /* The bits of sample_type that are known although they are above PERF_SAMPLE_MAX. */

@@ -5,11 +5,11 @@
 #include <string.h>
 #include <linux/kernel.h>
 #include <linux/log2.h>
+#include <linux/perf_data_folio.h>
 
 #include "util/debug.h"
 #include "util/intlist.h"
 
-#include "../../../../include/uapi/linux/perf_data_folio.h"
 #include "folio-rows.h"
 
 #define COMPARE(a, b)	(((a) > (b)) - ((a) < (b)))

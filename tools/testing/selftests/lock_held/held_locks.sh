@@ -128,6 +128,13 @@ one_user()
 	return $status
 }
 
+# The perf of 7.3 has no event yet to put the filter on, and says so.
+traces_one_user()
+{
+	timeout 5 perf trace -u 65534 --no-syscalls -F all -- ls >/dev/null 2>out
+	! grep 'ls/.*fault' out
+}
+
 without_lists()
 {
 	"${record[@]}" -e cpu-clock -- true 2>/dev/null
@@ -158,6 +165,7 @@ else
 	ktap_test_skip "deferred call chains need Linux 7.3 and its perf"
 fi
 check "-u filters every event" one_user
+check "perf trace -u shows no other user's faults" traces_one_user
 check "what cannot work is refused" without_lists
 [[ -f $module ]] || finish
 load_module
@@ -171,6 +179,14 @@ in_order()
 	perf script -i - -F held_locks < <(cat pipe.data) >out
 	cat out
 	has out "^ ${outer}test_rwsem:rwsem:R,$inner\$" && has out "^ $outer\$"
+}
+
+non_owners_in_order()
+{
+	"${record[@]}" --held-locks -e lock_held_test:point -- sh -c "echo order >$control/run" \
+		2>record.err
+	perf script -i perf.data -F held_locks | tee out
+	has out 'test_semaphore:semaphore,test_rwsem:rwsem:R,test_mutex:mutex$'
 }
 
 # rows OPTION... -- COMMAND: write perf lock hold's rows to "table".
@@ -196,6 +212,7 @@ awaited()
 }
 
 check "a list is in order, also compressed and through a pipe" in_order
+check "so are the holds that any task may end" non_owners_in_order
 check "-L and -Y, and how often the holder was switched out" chosen
 check "the share with waiters" awaited
 finish

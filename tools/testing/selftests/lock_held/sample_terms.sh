@@ -59,6 +59,12 @@ unpin()
 	perf record --setup-filter unpin && ! find $pinned -mindepth 1 | grep .
 }
 
+needs_the_pin()
+{
+	! "${as_user[@]}" perf record -o /dev/null -e cpu-clock:u --filter 'period > 1' -- true 2>out &&
+		has out 'setup-filter pin'
+}
+
 delay_is_kept()
 {
 	"${record[@]}" -D -1 -e page-faults/period=1/ --filter 'uid == 0' -- true 2>record.err &&
@@ -74,4 +80,6 @@ check "the pinned filter verifies in under 30,000" pin
 check "the pinned filter keeps what awk would" \
 	with_sysctl kernel/perf_event_paranoid 2 compare_all "${as_user[@]}"
 check "unpin removes it all" unpin
+check "without the pin a user is told to ask for it" \
+	with_sysctl kernel/perf_event_paranoid 2 needs_the_pin
 finish

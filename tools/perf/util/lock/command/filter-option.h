@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <linux/compiler.h>
 
+#include "util/debug.h"
+
 struct evlist;
 struct evsel;
 struct option;
@@ -37,6 +39,12 @@ void filter_option__finish_at_exit(struct evlist *evlist);
 
 #else /* !HAVE_BPF_SKEL */
 
+static inline int filter_option__unsupported(const char *option)
+{
+	pr_err("%s needs BPF. Build perf with libbpf and BUILD_BPF_SKEL=1.\n", option);
+	return -EOPNOTSUPP;
+}
+
 static inline int parse_lock_hooks(const struct option *opt __maybe_unused,
 				   const char *str __maybe_unused, int unset __maybe_unused)
 {
@@ -47,7 +55,7 @@ static inline int parse_lock_hooks(const struct option *opt __maybe_unused,
 #define filter_option__check_command(...)		0
 #define filter_option__check_address_filter(...)	0
 #define filter_option__needs_bpf(...)			false
-#define filter_option__add(...)				(-EOPNOTSUPP)
+#define filter_option__add(...)				filter_option__unsupported("--filter")
 #define filter_option__set_default(...)			0
 #define filter_option__start(...)			0
 #define filter_option__watch_cpus(...)			0

@@ -10,7 +10,7 @@
 #include "util/debug.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
-#include "util/sample-compat.h"
+#include "util/sample.h"
 #include "util/session.h"
 #include "util/lock/report/join.h"
 #include "util/compat-6.12.h"

@@ -3,9 +3,9 @@
 #ifndef PERF_LOCK_COMMAND_HELD_LOCKS_H
 #define PERF_LOCK_COMMAND_HELD_LOCKS_H
 
-#include <errno.h>
-
 #include "util/lock/report/list.h"
+
+#include "filter-option.h"
 
 struct evlist;
 struct evsel;
@@ -19,7 +19,8 @@ union perf_event;
 #ifdef HAVE_BPF_SKEL
 int held_locks__prepare_record(struct record_opts *opts, struct evlist *evlist);
 #else
-#define held_locks__prepare_record(opts, ...)	((opts)->held_locks ? -EOPNOTSUPP : 0)
+#define held_locks__prepare_record(opts, ...) \
+	((opts)->held_locks ? filter_option__unsupported("--held-locks") : 0)
 #endif
 
 /* held-locks-session.c */

@@ -14,14 +14,15 @@
 
 #include "entries.h"
 
-static bool has_field(void *event __maybe_unused, const char *name __maybe_unused)
+static bool has_field(void *event __maybe_unused, const char *name)
 {
 #ifdef HAVE_LIBTRACEEVENT
 	struct evsel *evsel = event;
 
 	return evsel__tp_format(evsel) && evsel__field(evsel, name);
 #else
-	return false;
+	/* The fields are unknown. Leave every test to the kernel's filter, but that of the user. */
+	return strcmp(name, "uid");
 #endif
 }
 

@@ -36,7 +36,7 @@ static int check_sample_read(struct evsel *evsel)
 		return 0;
 	pr_err("%s: with :S, what is counted up to a sample that the filter drops goes to the next one that it keeps.\n"
 	       "Leave :S out, so that each event takes samples of its own.\n", evsel__name(evsel));
-	/* Upstream accepts :S with a filter that has no lock term, so that only gets a warning. */
+	/* Scripts rely on :S with a filter that has no lock term, so that only gets a warning. */
 	return evsel__filter_names_lock(evsel) ? -EINVAL : 0;
 }
 

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <bpf/bpf.h>
 #ifdef HAVE_LIBTRACEEVENT
-#include <traceevent/event-parse.h>
+#include <event-parse.h>
 #endif
 
 #include "util/evlist.h"

@@ -23,7 +23,8 @@
 #include "util/mmap.h"
 #include "util/parse-events.h"
 #include "util/record-edit.h"
-#include "util/sample-compat.h"
+#include "util/sample.h"
+#include "util/compat-6.12.h"
 
 #include "program.h"
 #include "run.h"

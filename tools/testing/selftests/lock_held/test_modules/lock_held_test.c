@@ -13,6 +13,7 @@
  *   solo SOLO   take; point_held(); release; point_released()
  *   churn       take and release a raw spinlock many times under each solo
  *   deep        point_held() with more locks than a list has room for
+ *   order       point_held() under a mutex, inside two locks that any task may release
  *   sync        wait for each kind of grace period
  *   shares      spin under three locks for 1, 3 and 6 tenths of a while
  *   irqs-off    spin with interrupts off, first under test_raw and then under no lock
@@ -340,6 +341,18 @@ static int run_churn(void)
 	return 0;
 }
 
+static int run_order(void)
+{
+	down(&test_semaphore);
+	down_read_non_owner(&test_rwsem);
+	mutex_lock(&test_mutex);
+	point_held();
+	mutex_unlock(&test_mutex);
+	up_read_non_owner(&test_rwsem);
+	up(&test_semaphore);
+	return 0;
+}
+
 static int run_deep(void)
 {
 	mutex_lock(&outer_mutex);
@@ -600,7 +613,7 @@ static int run_line(const char *line)
 		{ "hand-over", run_hand_over }, { "hog", run_hog },
 		{ "semaphores", run_semaphores }, { "reuse", run_reuse },
 		{ "keep", run_keep }, { "give-back", run_give_back },
-		{ "irqs-off", run_irqs_off },
+		{ "irqs-off", run_irqs_off }, { "order", run_order },
 	};
 	const char *name = line + strlen("hold ");
 

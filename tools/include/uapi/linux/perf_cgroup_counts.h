@@ -1,0 +1,1 @@
+../../../../include/uapi/linux/perf_cgroup_counts.h
