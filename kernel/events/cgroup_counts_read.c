@@ -153,9 +153,10 @@ static void fold_reported(struct perf_cgroup_table *table)
 ssize_t perf_cgroup_counts_read(struct perf_event *event, char __user *buf, size_t count)
 {
 	struct table_view view = {};
-	void *buffer __free(kvfree) = NULL;
 	size_t room = 0;
 	u64 size;
+
+	void *buffer __free(kvfree) = NULL;
 
 	while (fill_view(&view, event, room, &size)) {
 		if (size > count)

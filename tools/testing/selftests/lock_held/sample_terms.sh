@@ -61,8 +61,8 @@ unpin()
 
 needs_the_pin()
 {
-	! "${as_user[@]}" perf record -o /dev/null -e cpu-clock:u --filter 'period > 1' -- true 2>out &&
-		has out 'setup-filter pin'
+	! "${as_user[@]}" perf record -o /dev/null -e cpu-clock:u --filter 'period > 1' \
+		-- true 2>out && has out 'setup-filter pin'
 }
 
 delay_is_kept()
