@@ -98,6 +98,18 @@ TEST_F(row, awaited_is_a_share_of_the_time_in_which_it_was_known)
 	EXPECT_EQ(25, hold_row__figures(&row, &sampled).awaited_ns);
 }
 
+/* The product of two such times has more digits than a double. */
+TEST_F(row, a_share_that_is_the_whole_loses_no_nanosecond)
+{
+	for (s64 ns = 3367888000; ns < 3367889000; ns++) {
+		row.sums[SUM_HELD] = ns;
+		row.sums[SUM_AWAITED_ON_CPU] = row.sums[SUM_KNOWN_ON_CPU] = ns - 12345;
+		row.sums[SUM_OVERHEAD] = row.sums[SUM_SAMPLED] = ns - 54321;
+		ASSERT_EQ(ns, hold_row__figures(&row, &sampled).awaited_ns);
+		ASSERT_EQ(ns, hold_row__figures(&row, &sampled).overhead_ns);
+	}
+}
+
 TEST_F(row, of_many_functions_the_greatest_stay)
 {
 	static char names[5000];

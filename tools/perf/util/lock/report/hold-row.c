@@ -267,6 +267,12 @@ static void work_out_exact(const struct hold_row *row, s64 shortest, struct hold
 	figures->p99_ns = max(percentile(row, count, 99), shortest);
 }
 
+/* @ns times @part / @whole. Dividing first and rounding keeps the whole of @ns exact. */
+static s64 share_of(s64 ns, s64 part, s64 whole)
+{
+	return whole ? (s64)((double)part / whole * ns + 0.5) : LOCK_UNKNOWN;
+}
+
 struct hold_figures hold_row__figures(const struct hold_row *row, const struct hold_run *run)
 {
 	const s64 *sums = row->sums;
@@ -279,13 +285,10 @@ struct hold_figures hold_row__figures(const struct hold_row *row, const struct h
 		figures.held_ns = sums[SUM_HELD];
 		figures.off_cpu_ns = figures.held_ns - figures.on_cpu_ns;
 	}
-	if (sums[SUM_SAMPLED])
-		figures.overhead_ns = (double)figures.on_cpu_ns * sums[SUM_OVERHEAD] /
-				      sums[SUM_SAMPLED];
-	if (sums[SUM_KNOWN_ON_CPU] + sums[SUM_KNOWN_OFF_CPU])
-		figures.awaited_ns = (double)sums[SUM_HELD] *
-				     (sums[SUM_AWAITED_ON_CPU] + sums[SUM_AWAITED_OFF_CPU]) /
-				     (sums[SUM_KNOWN_ON_CPU] + sums[SUM_KNOWN_OFF_CPU]);
+	figures.overhead_ns = share_of(figures.on_cpu_ns, sums[SUM_OVERHEAD], sums[SUM_SAMPLED]);
+	figures.awaited_ns = share_of(sums[SUM_HELD],
+				      sums[SUM_AWAITED_ON_CPU] + sums[SUM_AWAITED_OFF_CPU],
+				      sums[SUM_KNOWN_ON_CPU] + sums[SUM_KNOWN_OFF_CPU]);
 	if (!run->no_switches)
 		figures.switched = sums[SUM_SWITCHES];
 	if (run->exact)
