@@ -114,22 +114,3 @@ enum lock_instance_type lock_container__instance(const char *type)
 		return LOCK_OF_PROCESS;
 	return !strcmp(type, "zone") ? LOCK_OF_ZONE : LOCK_OF_NOTHING;
 }
-
-/* What kernel developers call the lock that BTF has as @name. */
-const char *lock_container__usual_name(const char *name)
-{
-	static const char * const names[][2] = {
-		/* This is a macro. */
-		{ "dentry.d_lockref",		"dentry.d_lock" },
-		/* These are classes, and perf lock contention calls them so too. */
-		{ "mm_struct.mmap_lock",	"mmap_lock" },
-		{ "sighand_struct.siglock",	"siglock" },
-		{ "rq.__lock",			"rq_lock" },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		if (!strcmp(name, names[i][0]))
-			return names[i][1];
-	}
-	return name;
-}

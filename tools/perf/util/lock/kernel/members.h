@@ -14,7 +14,9 @@
 #define PERF_LOCK_KERNEL_MEMBERS_H
 
 #include <stdbool.h>
+#include <string.h>
 #include <linux/compiler.h>
+#include <linux/kernel.h>
 #include <linux/types.h>
 
 #include "util/hashmap.h"
@@ -96,7 +98,25 @@ extern const struct lock_container lock_containers[];
 
 bool lock_container__is_wrapper(const char *type);
 enum lock_instance_type lock_container__instance(const char *type);
-const char *lock_container__usual_name(const char *name);
+
+/* What kernel developers call the lock that BTF has as @name. A perf without BPF needs it too. */
+static inline const char *lock_container__usual_name(const char *name)
+{
+	static const char * const names[][2] = {
+		/* This is a macro. */
+		{ "dentry.d_lockref",		"dentry.d_lock" },
+		/* These are classes, and perf lock contention calls them so too. */
+		{ "mm_struct.mmap_lock",	"mmap_lock" },
+		{ "sighand_struct.siglock",	"siglock" },
+		{ "rq.__lock",			"rq_lock" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (!strcmp(name, names[i][0]))
+			return names[i][1];
+	}
+	return name;
+}
 
 /* member-walk.c */
 
