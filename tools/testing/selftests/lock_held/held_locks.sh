@@ -131,7 +131,11 @@ one_user()
 # The perf of 7.3 has no event yet to put the filter on, and says so.
 traces_one_user()
 {
-	timeout 5 perf trace -u 65534 --no-syscalls -F all -- ls >/dev/null 2>out
+	local trace=(timeout 60 perf trace --no-syscalls -F all)
+
+	"${trace[@]}" -a -- ls >/dev/null 2>out && has out 'ls/.*fault' || return
+	"${trace[@]}" -u 65534 -- ls >/dev/null 2>out ||
+		has out 'no event to filter by user' || return
 	! grep 'ls/.*fault' out
 }
 

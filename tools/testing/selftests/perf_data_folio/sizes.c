@@ -13,9 +13,9 @@
 #include <linux/kernel-page-flags.h>
 #include <sys/auxv.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "../kselftest.h"
@@ -241,6 +241,7 @@ static void remapped(size_t then_copied)
 	}
 	fault_in(addr, true, split, (struct sizes){ SMALL, SMALL | PERF_FOLIO_ANON });
 	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
 }
 
 /* A folio of 64K has no contiguous bit once it is @moved off its alignment, or partly protected. */
