@@ -17,6 +17,8 @@ static struct hold_run run = { .period = MS, .start_ns = START };
 static struct lock_namer namer;
 static struct hold_table table;
 static struct hold_tally tally;
+/* From when a hold's length is taken to when its record gets its time. */
+static s64 record_delay;
 /* The functions of the made-up kernel, 16 bytes each. */
 static const char *functions[32];
 
@@ -69,7 +71,7 @@ static void add(enum hold_record_type type, s64 began, s64 now, s64 ns, u32 flag
 		struct hold_lock lock;
 		u64 frames[HOLD_MAX_FRAMES];
 	} record = {
-		{ example__task(7), START + now, ns, ns, flags, 1, HOLD_MAX_FRAMES },
+		{ example__task(7), START + now + record_delay, ns, ns, flags, 1, HOLD_MAX_FRAMES },
 		{ .addr = LOCK, .time = { START + began, now - began }, .hold = LOCK_MUTEX },
 	};
 
@@ -276,6 +278,26 @@ TEST_F(tally, a_timeline_has_the_sleeps_of_only_the_holds_that_it_has)
 	add(HOLD_RECORD_OFF_CPU, 4 * MS, 12 * MS, 5 * MS, HOLD_EVENT_SWITCHED, STACK("nap"));
 	end(4 * MS, 13 * MS);
 	EXPECT_EQ(3, timeline.nr);
+	lock_timeline__exit(&timeline);
+}
+
+TEST_F(tally, a_hold_whose_record_was_made_late_is_drawn_around_its_sleep)
+{
+	struct lock_timeline timeline;
+	char text[2048] = "";
+	FILE *out = fmemopen(text, sizeof(text), "w");
+
+	lock_timeline__init(&timeline);
+	run.exact = true;
+	tally.pictures.timeline = &timeline;
+	add(HOLD_RECORD_OFF_CPU, 0, 6 * MS, 5 * MS, HOLD_EVENT_SWITCHED, STACK("nap"));
+	record_delay = 2 * MS;
+	end(0, 7 * MS);
+	lock_timeline__print(&timeline, out);
+	fclose(out);
+	EXPECT_CONTAINS(text, "\"cat\":\"hold\",\"ts\":1001000.000,\"dur\":8000.000,");
+	EXPECT_CONTAINS(text, "\"cat\":\"state\",\"ts\":1001000.000,");
+	EXPECT_CONTAINS(print(), "\"held_ns\":7000000,");
 	lock_timeline__exit(&timeline);
 }
 

@@ -36,6 +36,7 @@ struct nap {
  * @folded: the same, for --folded. It is by name, as the rest of the key can change.
  * @naps: the same, for --timeline
  * @nr_naps: of those, with the ones that there was no room for
+ * @napped: when the first of those began, or 0
  * @task: its holder, when it was last seen
  * @stack: where that was
  * @seen: when
@@ -51,6 +52,7 @@ struct open_hold {
 	struct lock_folded folded;
 	struct nap *naps;
 	int nr_naps;
+	u64 napped;
 	struct lock_task_record task;
 	struct hold_stack stack;
 	u64 seen;
@@ -261,6 +263,19 @@ static int draw_naps(struct hold_tally *tally, struct open_hold *hold)
 	return err;
 }
 
+/*
+ * A record gets its time after the hold's length was taken, and an interrupt can come in between.
+ * The hold then seems to begin late, and a timeline would leave out a sleep that begins before it.
+ */
+static int draw_hold(struct hold_tally *tally, struct open_hold *hold)
+{
+	s64 since_nap = hold->napped ? hold->seen - hold->napped : 0;
+	s64 ns = max(since_nap, (s64)hold->ns);
+
+	return draw_naps(tally, hold) ?:
+	       draw(tally, &hold->task, &hold->stack, &hold->part.key.lock, NULL, hold->seen, ns);
+}
+
 /* Most holds are too short to be drawn, and their sleeps would soon fill a timeline. */
 static int add_nap(struct hold_tally *tally, struct open_hold *hold, const struct hold_event *event,
 		   struct hold_stack *stack)
@@ -268,6 +283,7 @@ static int add_nap(struct hold_tally *tally, struct open_hold *hold, const struc
 	const char *state = event->flags & HOLD_EVENT_PREEMPTED ? "preempted" : "asleep";
 	struct nap *naps;
 
+	hold->napped = hold->napped ?: event->time - event->ns;
 	if (is_drawn(tally, hold))
 		return draw(tally, &hold->task, stack, NULL, state, event->time, event->ns);
 	if (hold->nr_naps < MAX_NAPS) {
@@ -304,10 +320,7 @@ static int add_hold(struct hold_tally *tally, struct open_hold *hold, bool ongoi
 	}
 	if (!err && hold_row__wants_example(row, hold->ns))
 		err = add_example(tally, row, hold, ongoing);
-	if (err || !last || !is_drawn(tally, hold))
-		return err;
-	return draw_naps(tally, hold) ?:
-	       draw(tally, &hold->task, &hold->stack, &key->lock, NULL, hold->seen, hold->ns);
+	return err || !last || !is_drawn(tally, hold) ? err : draw_hold(tally, hold);
 }
 
 static void clear_hold(struct open_hold *hold)
