@@ -70,6 +70,8 @@ summarize()
 	cd build || return
 	grep -aH '^ok.*# SKIP' -- "${taps[@]}" || :
 	grep -aH -B 25 '^not ok' -- "${taps[@]}" | cut -c 1-300 || :
+	# Once more in brief, for those who see only the end of the output.
+	grep -aH '^not ok' -- "${taps[@]}" | cut -c 1-160 || :
 	tally "${taps[@]}"
 	! grep -q '^not ok' -- "${taps[@]}"
 }
