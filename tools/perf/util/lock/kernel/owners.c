@@ -5,9 +5,6 @@
 
 #include "kernel.h"
 
-/* The compiler aligns static variables to this, which hides their exact size. */
-#define MAX_PADDING	64
-
 static bool is_in_memory(const struct lock_kernel *kernel, u64 addr)
 {
 	const struct lock_slab_layout *slabs = &kernel->layouts.slabs;
@@ -66,9 +63,9 @@ static u64 word_at(struct lock_kernel *kernel, struct page_copy *page, u64 addr)
 }
 
 /*
- * Does @sym, which has at most @room bytes, have the size of a lock of one of @holds, and a task
- * where that has its owner? A pointer is followed only into the direct map, and so never to a
- * device.
+ * Has @sym @room for a lock of one of @holds, and a task where that has its owner? More room rules
+ * nothing out, as padding or data with no symbol can follow. A pointer is followed only into the
+ * direct map, and so never to a device.
  */
 static bool may_be_owned(struct lock_kernel *kernel, struct page_copy *page, u32 holds,
 			 const struct lock_symbol *sym, u64 room)
@@ -77,7 +74,7 @@ static bool may_be_owned(struct lock_kernel *kernel, struct page_copy *page, u32
 		const struct lock_layout *layout = &kernel->layouts.holds[kind];
 		u64 size = kernel->kind_layouts[kind].size, task;
 
-		if (!layout->owner_mask || (room && (room < size || room >= size + MAX_PADDING)))
+		if (!layout->owner_mask || (room && room < size))
 			continue;
 		task = word_at(kernel, page, sym->addr + layout->owner_offset) & layout->owner_mask;
 		if (is_in_memory(kernel, task) && is_task(kernel, task))
