@@ -218,7 +218,7 @@ static const struct test_case solos[] = {
 static unsigned long nr_points;
 
 #define POINT(name, number)						\
-	static noinline __noclone void point_##name(void)		\
+	static noinline __noclone __flatten void point_##name(void)	\
 	{								\
 		trace_point(number);					\
 		WRITE_ONCE(nr_points, number);				\
