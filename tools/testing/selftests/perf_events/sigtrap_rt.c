@@ -403,6 +403,29 @@ static void *keep_hitting(void *cpu)
 	return (void *)(long)my_signals;
 }
 
+/* A thread that preempts its sibling must not get that one's event while it is still pending. */
+TEST(exact_after_preempting_a_sibling)
+{
+	time_t end = time(NULL) + 8;
+	pthread_t thread;
+	long wrong = 0;
+
+	if (!WATCHPOINTS_SIGNAL)
+		SKIP(return, "arm64 cannot signal from a watchpoint");
+	if (fifo(60) || fifo(0))
+		SKIP(return, "needs SCHED_FIFO");
+	ASSERT_EQ(pin(0), 0);
+	ASSERT_GE(watch(0, INHERIT), 0);
+	thread = start(keep_hitting, 0);
+	fifo(60);
+	while (time(NULL) < end) {
+		usleep(100 + rand() % 200);
+		wrong += inexact_hits(1);
+	}
+	EXPECT_GT(finish(thread), 0);
+	EXPECT_EQ(wrong, 0) TH_LOG("of %ld", wrong + my_signals);
+}
+
 static pid_t worker(void)
 {
 	while (!worker_tid)
