@@ -12,6 +12,7 @@ for _ in {1..6}; do
 done
 
 # Spinlocks are left out, as on PREEMPT_RT their hooks would take most of the first job's time.
+# Where there is lockdep, that has the most samples.
 shares()
 {
 	SHOW_TIMES=1 perf lock hold "${source_option[@]}" -Y rwsem -F 300 --output table -x, -- \
@@ -34,7 +35,7 @@ shares()
 				printf "%s: %.1f%% for %.1f%%\n", job, got, want
 				right += (got - want) ^ 2 <= 25
 			}
-			exit right != 3 || short || top !~ /mincore|filemap_get|xas_/
+			exit right != 3 || short || top !~ /mincore|filemap_get|xas_|lock_acquire/
 		}' took table
 }
 
@@ -61,10 +62,18 @@ holds "a hold that is open at the end" 'any(.[].longest[]; .comm == "pipe-h" and
 	.held_ns > (500 | ms) and .start_ns > 0 and has_frame("pipe_write"))'
 holds "a count" 'row("uts_sem"; "W").count == 300' uts_sem
 # Each of two writers wakes 3,000 pollers at least once. How often depends on the machine's speed.
-with_spinlocks holds "a lock that is held with interrupts off" '
-	any(rows("eventfd_write()")[]; .lock.type == "spinlock" and .count >= 2 and
-	.p50_ns > 30000 and
-	(.longest[0] | .stack[0] == "eventfd_write" and (.comm | startswith("irqs-h"))))'
+irqs_off="a lock that is held with interrupts off"
+if [[ ${#source_option[@]} == 0 && -d /sys/bus/event_source/devices/lock_tracker ]] &&
+	! is_rt && grep -q ' T do_raw_spin_lock$' /proc/kallsyms; then
+	ktap_test_skip "$irqs_off: with CONFIG_DEBUG_SPINLOCK=y the tracker has no function for it"
+else
+	with_spinlocks holds "$irqs_off" '
+		any(rows("eventfd_write()")[]; .lock.type == "spinlock" and .count >= 2 and
+		.p50_ns > 30000 and
+		(.longest[0] | .stack[0] == "eventfd_write" and (.comm | startswith("irqs-h"))))'
+fi
+holds "no lock is called after a lock function" \
+	'all(.[].lock.name; test("^_raw_(spin|read|write)_") | not)' _raw_
 judge
 check "the warning about percpu-rwsems comes once at most, and quotes no filter" \
 	test "$(grep -c percpu-rwsem messages)" -le 1 -a \
