@@ -83,10 +83,17 @@ has_symbol()
 	grep -q " $1\$" /proc/kallsyms
 }
 
+# A test that is to use hooks in any case has --lock-hooks in $source_option.
+# shellcheck disable=SC2154
+uses_tracker()
+{
+	[[ ${#source_option[@]} == 0 && -d /sys/bus/event_source/devices/lock_tracker ]]
+}
+
 # Hooks cannot follow the spinlocks of a kernel that inlines their functions.
 follows_spinlocks()
 {
-	[[ -d /sys/bus/event_source/devices/lock_tracker ]] || has_symbol _raw_spin_unlock
+	uses_tracker || has_symbol _raw_spin_unlock
 }
 
 # with_spinlocks TEST NAME ARGUMENT...: a test that needs perf to follow them.

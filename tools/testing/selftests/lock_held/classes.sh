@@ -3,6 +3,7 @@
 # Classes of lock, slab caches and RCU, on holds that the test module knows of.
 
 . "$(dirname "$0")/lib.sh"
+needs_spinlocks
 load_module
 
 cat >run <<END

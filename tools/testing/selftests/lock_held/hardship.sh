@@ -192,7 +192,7 @@ unload()
 check "-v names each term's source" sources
 check "20,000 threads" with_sysctl kernel/threads-max 100000 threads
 check "more locks than a list has room for" deep
-check "CPU hotplug" hotplug
+with_spinlocks check "CPU hotplug" hotplug
 check "two runs at once" two_runs
 if uses_tracker; then
 	check "the tracker goes off at kill -9, and on again, under held locks" off_and_on

@@ -3,6 +3,7 @@
 # The test module knows when it holds each lock. Does the filter, at every point?
 
 . "$(dirname "$0")/lib.sh"
+needs_spinlocks
 load_module
 
 # Run the cases in the file "cases", as h-CASE's number and w-CASE's number.

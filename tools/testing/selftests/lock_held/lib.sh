@@ -17,15 +17,17 @@ source_option=()
 [[ ${1:-} != hooks ]] || source_option=(--lock-hooks)
 record+=("${source_option[@]}")
 
-uses_tracker()
-{
-	[[ ${#source_option[@]} == 0 && -d /sys/bus/event_source/devices/lock_tracker ]]
-}
-
 # Are per-VMA locks a type of their own here, and followed?
 sees_vma_locks()
 {
 	uses_tracker && grep -qw vm_refcnt /sys/kernel/btf/vmlinux
+}
+
+needs_spinlocks()
+{
+	follows_spinlocks && return
+	ktap_skip_all "this kernel inlines spinlocks, which hooks then cannot follow"
+	exit "$KSFT_SKIP"
 }
 
 load_module()

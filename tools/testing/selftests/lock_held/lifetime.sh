@@ -67,6 +67,6 @@ sigkill_leaves_nothing()
 
 check "a named lock with an owner needs no hook" owner_needs_no_hook
 check "only the needed hooks are attached, once" only_the_needed_hooks_once
-check "lock_held(spinlock) survives sched messaging" survives_spinlock_hooks
+with_spinlocks check "lock_held(spinlock) survives sched messaging" survives_spinlock_hooks
 check "kill -9 leaves nothing attached" sigkill_leaves_nothing
 finish

@@ -62,7 +62,8 @@ exact "a reader that another task may release" lent_lock R
 exact "an rt-mutex" rt_lock
 exact "a spinlock" spun_lock
 exact "an rwlock" rw_lock R
-exact "with interrupts off" irqs_lock W '.off_cpu_ns == 0 and .longest[0].stack[0] == "run_irqs"'
+with_spinlocks exact "with interrupts off" irqs_lock W \
+	'.off_cpu_ns == 0 and .longest[0].stack[0] == "run_irqs"'
 exact "nested: the outer lock" outer_lock
 exact "nested: the middle lock" middle_lock
 exact "nested: the inner lock" inner_lock

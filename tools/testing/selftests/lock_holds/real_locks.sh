@@ -63,8 +63,7 @@ holds "a hold that is open at the end" 'any(.[].longest[]; .comm == "pipe-h" and
 holds "a count" 'row("uts_sem"; "W").count == 300' uts_sem
 # Each of two writers wakes 3,000 pollers at least once. How often depends on the machine's speed.
 irqs_off="a lock that is held with interrupts off"
-if [[ ${#source_option[@]} == 0 && -d /sys/bus/event_source/devices/lock_tracker ]] &&
-	! is_rt && grep -q ' T do_raw_spin_lock$' /proc/kallsyms; then
+if uses_tracker && ! is_rt && grep -q ' T do_raw_spin_lock$' /proc/kallsyms; then
 	ktap_test_skip "$irqs_off: with CONFIG_DEBUG_SPINLOCK=y the tracker has no function for it"
 else
 	with_spinlocks holds "$irqs_off" '

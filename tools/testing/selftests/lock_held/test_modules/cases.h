@@ -159,9 +159,9 @@ CASE(read_lock_irqsave, test_rwlock, R,
 	read_lock_irqsave(&test_rwlock, irq_flags),
 	read_unlock_irqrestore(&test_rwlock, irq_flags))
 /* A queued rwlock allows a second read only if in_interrupt(), as with bottom halves off. */
-CASE(read_lock_twice, test_rwlock, R,
-	read_lock(&test_rwlock); read_lock_bh(&test_rwlock); read_unlock_bh(&test_rwlock),
-	read_unlock(&test_rwlock))
+CASE(read_twice_bh, test_rwlock, R,
+	read_lock_bh(&test_rwlock); read_lock(&test_rwlock); read_unlock(&test_rwlock),
+	read_unlock_bh(&test_rwlock))
 CASE(write_lock, test_rwlock, W, write_lock(&test_rwlock), write_unlock(&test_rwlock))
 CASE(write_lock_nested, test_rwlock, W,
 	write_lock_nested(&test_rwlock, 1),
