@@ -58,14 +58,19 @@ series_lines()
 		sed -e '1s/^\xef\xbb\xbf//' -e 's/[[:space:]]*$//' | tr '\r' '\n'
 }
 
-# A line "NAME # unless FILE has TEXT" is for a fix that some bases have already.
+# A line "NAME # unless FILE has TEXT" is for a fix that some bases have already. With "if" for
+# "unless", it is for a fault that only some have.
 list_patches()
 {
-	local name _hash unless file _has text
+	local name _hash when file _has text
 
-	while read -r name _hash unless file _has text; do
+	while read -r name _hash when file _has text; do
 		[[ $name && $name != \#* ]] && ! is_only_overlay "$name" || continue
-		[[ $unless == unless ]] && in_tree grep -qF -e "$text" base -- "$file" || echo "$name"
+		case $when in
+		unless) ! in_tree grep -qF -e "$text" base -- "$file" || continue ;;
+		if) in_tree grep -qF -e "$text" base -- "$file" || continue ;;
+		esac
+		echo "$name"
 	done < <(series_lines)
 }
 
