@@ -185,6 +185,8 @@ static unsigned long outer_locks(struct lock_tracker_list *list, unsigned long e
 
 void __lock_tracker_acquire_non_owner(unsigned long entry)
 {
+	/* See hold_start(). */
+	guard(preempt_notrace)();
 	non_owner_hold_add(entry, hold_start(), outer_locks(&current->lock_tracker, entry));
 }
 EXPORT_SYMBOL(__lock_tracker_acquire_non_owner);

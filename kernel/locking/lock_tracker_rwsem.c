@@ -110,6 +110,8 @@ EXPORT_STATIC_CALL(lock_tracker_acquire_rwsem);
 
 __lock_tracker_abi void __lock_tracker_acquire_rwsem_timed(unsigned long entry, unsigned long ip)
 {
+	/* See hold_start(). */
+	guard(preempt_notrace)();
 	acquire_rwsem(entry, ip, true);
 }
 

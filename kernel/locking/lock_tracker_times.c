@@ -18,6 +18,8 @@ static unsigned int times_users;
 /* Any context, under any lock. */
 static __lock_tracker_abi void __lock_tracker_acquire_timed(unsigned long entry, unsigned long ip)
 {
+	/* See hold_start(). */
+	guard(preempt_notrace)();
 	timed_list_push(&current->lock_tracker, entry, ip, lock_tracker_clock());
 }
 

@@ -42,7 +42,11 @@ static __always_inline bool holds_are_timed(void)
 	return static_branch_unlikely(&lock_tracker_times);
 }
 
-/* The start of a hold that begins now, or 0 if holds are not timed. */
+/*
+ * The start of a hold that begins now, or 0 if holds are not timed. Keep preemption off until the
+ * hold is listed. A switch before that would be part of the hold, yet a reader of the list at that
+ * switch would not find it, and would take the time off the CPU for time on it.
+ */
 static __always_inline u64 hold_start(void)
 {
 	return holds_are_timed() ? lock_tracker_clock() : 0;
