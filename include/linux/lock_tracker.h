@@ -30,7 +30,7 @@ static __always_inline void lock_tracker_acquire(const void *lock, enum lock_hol
  * lock_tracker_acquire_at - lock_tracker_acquire() in a helper that is not inlined
  * @lock: its address
  * @hold: its kind and mode
- * @ip: the _RET_IP_ of the lock function
+ * @ip: the _RET_IP_ of the lock function, or 0 if that is not known
  */
 static __always_inline void lock_tracker_acquire_at(const void *lock, enum lock_hold hold,
 						    unsigned long ip)

@@ -270,7 +270,7 @@ static int draw_naps(struct hold_tally *tally, struct open_hold *hold)
 static int draw_hold(struct hold_tally *tally, struct open_hold *hold)
 {
 	s64 since_nap = hold->napped ? hold->seen - hold->napped : 0;
-	s64 ns = max(since_nap, (s64)hold->ns);
+	s64 ns = max_t(s64, since_nap, hold->ns);
 
 	return draw_naps(tally, hold) ?:
 	       draw(tally, &hold->task, &hold->stack, &hold->part.key.lock, NULL, hold->seen, ns);

@@ -85,7 +85,8 @@ static int drop_inlined_kinds(const struct lock_kernel *kernel,
 	if (!missing)
 		return 0;
 	if (missing->kind == LOCK_RAW_SPINLOCK || missing->kind == LOCK_RWLOCK)
-		way_out = "Use a kernel that does not inline it: see CONFIG_PREEMPT_DYNAMIC. Or use one with CONFIG_LOCK_TRACKER, which needs no hook.";
+		way_out = "Use a kernel that does not inline it: see CONFIG_PREEMPT_DYNAMIC.\n"
+			  "Or use one with CONFIG_LOCK_TRACKER, which needs no hook.";
 	if (question->addr && kinds & (kinds - 1))
 		way_out = "If the lock is of another type, state it, as in lock_held(LOCK:mutex).";
 	return lock__error(question->who,
