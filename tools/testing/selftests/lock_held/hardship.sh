@@ -56,12 +56,13 @@ deep()
 
 hotplug()
 {
-	local online=/sys/devices/system/cpu/cpu1/online
+	local online=/sys/devices/system/cpu/cpu1/online type=spinlock
 
-	point held 'lock_held(rwsem:R) || lock_held(spinlock)'
+	follows_spinlocks || type=mutex
+	point held "lock_held(rwsem:R) || lock_held($type)"
 	run_events sh -c "for i in 1 2 3; do
 		echo 0 >$online; $solo; echo 1 >$online
-		taskset -c 1 sh -c 'echo solo spinlock >$control/run'
+		taskset -c 1 sh -c 'echo solo $type >$control/run'
 	done"
 	holds 6
 }
@@ -192,7 +193,7 @@ unload()
 check "-v names each term's source" sources
 check "20,000 threads" with_sysctl kernel/threads-max 100000 threads
 check "more locks than a list has room for" deep
-with_spinlocks check "CPU hotplug" hotplug
+check "CPU hotplug" hotplug
 check "two runs at once" two_runs
 if uses_tracker; then
 	check "the tracker goes off at kill -9, and on again, under held locks" off_and_on

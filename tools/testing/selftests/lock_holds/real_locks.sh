@@ -15,12 +15,16 @@ done
 # Where there is lockdep, that has the most samples.
 shares()
 {
+	local busiest='mincore|filemap_get|xas_'
+
+	[[ ! -f /proc/lockdep ]] || busiest+='|lock_acquire'
 	SHOW_TIMES=1 perf lock hold "${source_option[@]}" -Y rwsem -F 300 --output table -x, -- \
 		"$workload" 0.1 "${jobs[@]}" >took 2>messages ||
 		fail "perf failed" messages || return
 	head -n 5 table
 	has table '^lock,type,held_ns,awaited_percent,switched_out,function1,percent1,' &&
-		awk -F, '$1 == "took" { known[$2] += $3; all_known += $3; next }
+		awk -F, -v busiest="$busiest" '
+		$1 == "took" { known[$2] += $3; all_known += $3; next }
 		FNR == 1 { fields = NF }
 		NF != fields { short = 1 }
 		{ job = "" }
@@ -35,7 +39,7 @@ shares()
 				printf "%s: %.1f%% for %.1f%%\n", job, got, want
 				right += (got - want) ^ 2 <= 25
 			}
-			exit right != 3 || short || top !~ /mincore|filemap_get|xas_|lock_acquire/
+			exit right != 3 || short || top !~ busiest
 		}' took table
 }
 
