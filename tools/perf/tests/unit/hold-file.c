@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The file of perf lock hold --save: whole, cut short, and damaged. */
 #include "util/lock/report/hold-file.h"
+#include "util/lock/report/record-file.h"
 
 #include "example-hold.h"
 #include "unit.h"
@@ -78,6 +79,30 @@ TEST_F(file, all_comes_back)
 	EXPECT_EQ(12, interval[1]);
 	EXPECT_CONTAINS(printed, "\"thread\":{\"comm\":\"t\"");
 	EXPECT_STREQ(printed, example__print(&table, json));
+}
+
+/* The run as it was saved while it had 11 losses. */
+static void code_older_run(struct coder *coder, void *unused)
+{
+	s64 numbers[] = { true, HOLD_BY_THREAD, 3, 4, 5, true, 7, 8,
+			  1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+		code_number(coder, &numbers[i]);
+}
+
+TEST_F(file, a_run_with_fewer_losses_is_read)
+{
+	const u64 record_run = 1;
+	FILE *file = fmemopen(bytes + size, sizeof(bytes) - size, "w");
+
+	ASSERT_EQ(0, record_file__write(file, record_run, code_older_run, NULL));
+	size += ftell(file);
+	fclose(file);
+	ASSERT_EQ(0, load(size));
+	EXPECT_STREQ("", unit__messages());
+	EXPECT_EQ(11, run.losses[HOLD_LOSS_GUESSED]);
+	EXPECT_EQ(0, run.losses[HOLD_LOSS_REHOOKED]);
 }
 
 TEST_F(file, a_cut_is_told_of_and_loses_only_what_follows_it)

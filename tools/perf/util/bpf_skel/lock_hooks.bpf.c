@@ -12,6 +12,7 @@
 #define LOCK_MAPS_ALWAYS_CREATED
 #include "lock/hook-fast-paths.h"
 #include "lock/hook-on-entry.h"
+#include "lock/hook-trampolines.h"
 
 static __always_inline int return_value(void *ctx)
 {

@@ -24,7 +24,7 @@ only_the_needed_hooks_once()
 	hooks_under -v -e cpu-clock --filter 'lock_held(uts_sem)' \
 		-e page-faults --filter 'lock_held(rwsem:R)' &&
 		has hooks '^up_read ' && has hooks '^down_read_trylock ' &&
-		! grep -vE '^(down_read|up_read|downgrade_write)' hooks &&
+		! grep -vE '^(down_read|up_read|downgrade_write|bpf_trampoline_update)' hooks &&
 		has record.err 'hooked up_read(, by kprobe)?$' &&
 		! grep 'lock_held: hooked' record.err | sort | uniq -d | grep .
 }
@@ -37,6 +37,19 @@ survives_spinlock_hooks()
 		fail "perf failed" record.err || return
 	cat record.err
 	has bench.out 'Total time' && samples >all && has all '^sched-messaging '
+}
+
+# second_tracer FILTER: run perf with it while another has hooks on semaphores.
+second_tracer()
+{
+	"${record[@]}" -e cpu-clock --filter 'lock_held(semaphore)' -- \
+		"${record[@]}" -o second.data -e cpu-clock --filter "$1" -- true 2>record.err
+}
+
+changes_are_told_of()
+{
+	second_tracer 'lock_held(semaphore)' && has record.err 'another tracer changed' &&
+		second_tracer 'lock_held(mutex)' && ! grep 'another tracer' record.err
 }
 
 bpf_symbols()
@@ -67,6 +80,7 @@ sigkill_leaves_nothing()
 
 check "a named lock with an owner needs no hook" owner_needs_no_hook
 check "only the needed hooks are attached, once" only_the_needed_hooks_once
+check "another tracer is told of if it is on the same functions" changes_are_told_of
 with_spinlocks check "lock_held(spinlock) survives sched messaging" survives_spinlock_hooks
 check "kill -9 leaves nothing attached" sigkill_leaves_nothing
 finish

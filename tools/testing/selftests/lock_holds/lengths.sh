@@ -88,6 +88,18 @@ holds "a sample at the end of a wait makes no second hold" \
 	'length == 2 and all(.count == 360 and .ongoing == 0)' fought
 judge
 check "nor one that is left out" test "$(grep -c 'left out' messages)" == 0
+check "the hooks of the run before are gone" test "$(grep -c 'another tracer' messages)" == 0
+
+# Each hook that another perf adds or removes has the tasks that wait just then skip ours.
+rehooked()
+{
+	start_hold --exact -Y semaphore
+	perf lock hold --lock-hooks -Y semaphore -- true >/dev/null 2>&1
+	stop_hold INT
+	has messages '^Changes by another tracer.*: [1-9]'
+}
+
+[[ -z ${source_option[*]} ]] || check "another tracer's changes are counted" rehooked
 
 # Two slab caches take turns to have a lock at one address.
 for cache in hold_first:200 hold_second:600; do

@@ -9,6 +9,8 @@
 /* A task's list is among this many in a row, starting where the task's address hashes to. */
 #define HOOK_LIST_CHOICES	16
 #define HOOK_NON_OWNER_SLOTS	128
+/* More than function-table.h has rows. */
+#define HOOK_MAX_FEXITS		256
 
 /**
  * struct hook_list - the locks that the hooks have seen one task, or one CPU, acquire
@@ -53,12 +55,14 @@ struct hook_non_owner_slot {
  * struct hook_shared - what the hooks keep for the whole machine
  * @overflows: acquisitions that found their list, or @slots, full
  * @no_list: acquisitions by a task for which no list was free
+ * @rehooked: the changes to our fexit hooks' trampolines; see hook-trampolines.h
  * @nr_slots: the @slots from this one on have never been claimed
  * @slots: the held locks that another task may release; see hook-non-owner.h
  */
 struct hook_shared {
 	__u64 overflows;
 	__u64 no_list;
+	__u64 rehooked;
 	__u64 nr_slots;
 	struct hook_non_owner_slot slots[HOOK_NON_OWNER_SLOTS];
 };

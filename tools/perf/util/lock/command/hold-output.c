@@ -52,6 +52,10 @@ static const struct {
 		"Read holds that another task ended, whose lengths may be mixed up",
 		""
 	},
+	[HOLD_LOSS_REHOOKED] = {
+		"Changes by another tracer to a hooked function, which hide the holds then waited for",
+		" Start and stop other tracers of locks while perf is not running."
+	},
 };
 
 static void show_new_losses(struct hold_output *output)

@@ -166,8 +166,12 @@ static void code_run(struct coder *coder, void *record)
 	code_number(coder, &run->has_spinning);
 	code_time(coder, &run->start_ns);
 	code_time(coder, &run->end_ns);
-	for (int loss = 0; loss < HOLD_NR_LOSSES; loss++)
+	for (int loss = 0; loss < HOLD_NR_LOSSES; loss++) {
+		/* An older perf's record can end before this one. */
+		if (loss >= HOLD_LOSS_REHOOKED && coder->arena && ftell(coder->file) == coder->size)
+			break;
 		code_within(coder, &run->losses[loss], 0, MAX_IN_ALL);
+	}
 }
 
 /* Write what is known of @run so far. The last of these counts. */

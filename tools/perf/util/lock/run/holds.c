@@ -364,6 +364,7 @@ int lock_holds__losses(struct lock_holds *holds, s64 losses[HOLD_NR_LOSSES])
 		losses[loss] = lock_ring__losses(&holds->ring, loss);
 	losses[HOLD_LOSS_SKIPPED] = of_sources.skipped;
 	losses[HOLD_LOSS_UNLISTED] = of_sources.unlisted + holds->nr_lost_early;
+	losses[HOLD_LOSS_REHOOKED] = of_sources.rehooked;
 	losses[HOLD_LOSS_SUMS] = holds->nr_lost_cpus;
 	return 0;
 }

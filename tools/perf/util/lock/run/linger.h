@@ -8,5 +8,6 @@
 
 int lock_linger__begin(void);
 void lock_linger__end(int handle);
+void lock_linger__wait(void);
 
 #endif /* PERF_LOCK_RUN_LINGER_H */

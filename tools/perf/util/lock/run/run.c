@@ -19,6 +19,7 @@
 #include "util/bpf_skel/lock/results.h"
 #include "util/compat-6.12.h"
 
+#include "linger.h"
 #include "run.h"
 #include "skel.h"
 
@@ -63,6 +64,8 @@ int lock_run__start_planned(struct lock_run *run, struct lock_kernel *kernel)
 			return lock__error(lock_plan__who(&run->plan),
 					   "cannot create a BPF map: %m.");
 	}
+	if (run->plan.configs.hooks.holds) /* Only hooks are upset by a process that lingers. */
+		lock_linger__wait();
 	for_each_lock_source(source, &run->sources) {
 		if (source->terms && source->ops->start &&
 		    source->ops->start(source, kernel, run->seen_map))

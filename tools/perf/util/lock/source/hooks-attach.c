@@ -27,6 +27,8 @@
 #define SLOW_TO_REMOVE	8
 /* A writer of an rwsem spins in this function, which PREEMPT_RT does not have. */
 #define RWSEM_WRITE_SLOWPATH	"rwsem_down_write_slowpath"
+/* See bpf_skel/lock/hook-trampolines.h. */
+#define TRAMPOLINE_UPDATE	"bpf_trampoline_update"
 
 /**
  * struct hook - one program and its link
@@ -139,6 +141,28 @@ static int choose_hooks(struct hooks *hooks, const struct lock_hooks_config *con
 	return err;
 }
 
+static bool is_fexit(const struct hook *hook)
+{
+	return bpf_program__expected_attach_type(hook->program) == BPF_TRACE_FEXIT;
+}
+
+/* The function is static, so it can be in BTF although the compiler has given it another name. */
+static int watch_trampolines(struct hooks *hooks, struct lock_kernel *kernel)
+{
+	bool has_fexit = false;
+
+	for_each_hook(hook, hooks)
+		has_fexit |= is_fexit(hook);
+	if (!has_fexit)
+		return 0;
+	if (lock_kernel__has_function(kernel, TRAMPOLINE_UPDATE) && !lock_symbols__load(kernel) &&
+	    lock_symbols__in_vmlinux(kernel, TRAMPOLINE_UPDATE))
+		return add_hook(hooks, NULL, TRAMPOLINE_UPDATE, false);
+	pr_warning("%s: on this kernel perf cannot tell if another tracer makes it miss a hold.\n",
+		   lock_plan__who(hooks->plan));
+	return 0;
+}
+
 /* A task keeps its list for life. Make room for twice the threads that there are, and each CPU. */
 static int size_lists(struct lock_hooks_bpf *skel, struct lock_plan *plan)
 {
@@ -168,7 +192,7 @@ static bool ends_holds(const struct lock_plan *plan)
 	return plan->hold && plan->hold->exact;
 }
 
-static int load(struct hooks *hooks, struct lock_plan *plan, const struct lock_kernel *kernel,
+static int load(struct hooks *hooks, struct lock_plan *plan, struct lock_kernel *kernel,
 		int seen_map)
 {
 	struct lock_hooks_bpf *skel = lock_hooks_bpf__open();
@@ -179,7 +203,7 @@ static int load(struct hooks *hooks, struct lock_plan *plan, const struct lock_k
 	hooks->skel = skel;
 	hooks->plan = plan;
 	err = size_lists(skel, plan) ?: choose_hooks(hooks, &plan->configs.hooks, kernel) ?:
-	      bpf_map__reuse_fd(skel->maps.lock_seen, seen_map);
+	      watch_trampolines(hooks, kernel) ?: bpf_map__reuse_fd(skel->maps.lock_seen, seen_map);
 	if (ends_holds(plan)) {
 		skel->rodata->hold_config = *plan->hold;
 		err = err ?: hold_maps__size(skel->obj, plan->hold);
@@ -214,6 +238,25 @@ static int attach(struct hook *hook, const char *who)
 	return 0;
 }
 
+/* All hooks are attached, so from now on a change to a trampoline is somebody else's. */
+static int name_fexit_targets(struct hooks *hooks, const char *who)
+{
+	int nr = 0;
+
+	for_each_hook(hook, hooks) {
+		struct bpf_link_info link = {};
+		u32 size = sizeof(link);
+
+		if (!is_fexit(hook) || nr == HOOK_MAX_FEXITS)
+			continue;
+		if (bpf_obj_get_info_by_fd(bpf_link__fd(hook->link), &link, &size))
+			return lock__error(who, "cannot ask about the hook on %s: %m.",
+					   hook->names[0]);
+		hooks->skel->bss->fexit_targets[nr++] = link.tracing.target_btf_id;
+	}
+	return 0;
+}
+
 int lock_hooks__start(struct lock_source *source, struct lock_kernel *kernel, int seen_map)
 {
 	struct hooks *hooks = zalloc(sizeof(*hooks));
@@ -235,7 +278,7 @@ int lock_hooks__start(struct lock_source *source, struct lock_kernel *kernel, in
 				return -EINVAL;
 		}
 	}
-	return 0;
+	return name_fexit_targets(hooks, who);
 }
 
 static int share_map(struct bpf_map *ours, struct bpf_object *filter)
@@ -302,6 +345,7 @@ int lock_hooks__count_losses(struct lock_source *source, struct lock_source_loss
 	    read_shared(source->priv, &shared))
 		return -errno;
 	losses->unlisted += shared.no_list + shared.overflows;
+	losses->rehooked += shared.rehooked;
 	return 0;
 }
 
@@ -328,6 +372,10 @@ int lock_hooks__report_losses(struct lock_source *source, u64 *overflows)
 	if (lock_hooks__list_waiting_readers(config))
 		pr_warning("lock_held: this kernel is preemptible, so readers were recorded on entry to the lock function,\n"
 			   "  before they had the lock. Up to 1%% of the answers about readers may be wrong.\n");
+	if (shared.rehooked)
+		pr_warning("lock_held: another tracer changed what is attached to a hooked function %llu times.\n"
+			   "  The holds that tasks were waiting for at those moments count as not held.\n",
+			   (unsigned long long)shared.rehooked);
 	if (shared.no_list)
 		pr_warning("lock_held: %llu acquisitions were by tasks for which no list was left.\n"
 			   "  Those holds count as not held. Start perf once the threads are there.\n",

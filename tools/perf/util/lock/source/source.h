@@ -71,10 +71,12 @@ struct lock_question {
 
 /*
  * The acquisitions and releases that the kernel @skipped a hook for, and those that were @unlisted.
+ * How often another tracer has @rehooked a function, after which the kernel skips hooks uncounted.
  */
 struct lock_source_losses {
 	u64 skipped;
 	u64 unlisted;
+	u64 rehooked;
 };
 
 /**
