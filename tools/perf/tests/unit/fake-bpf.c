@@ -84,6 +84,12 @@ int bpf_program__set_autoload(struct bpf_program *program, bool autoload)
 	return 0;
 }
 
+/* These programs have no sections, so none is a fexit program. */
+enum bpf_attach_type bpf_program__expected_attach_type(const struct bpf_program *program)
+{
+	return BPF_TRACE_FENTRY;
+}
+
 struct bpf_link *bpf_program__attach_kprobe_multi_opts(const struct bpf_program *program,
 						       const char *pattern,
 						       const struct bpf_kprobe_multi_opts *opts)

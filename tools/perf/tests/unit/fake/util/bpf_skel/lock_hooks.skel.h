@@ -6,6 +6,7 @@
 #include <bpf/libbpf.h>
 
 #include "util/bpf_skel/hold/config.h"
+#include "util/bpf_skel/lock/hook-maps.h"
 #include "util/bpf_skel/lock/sources.h"
 
 struct lock_hooks_bpf {
@@ -21,6 +22,9 @@ struct lock_hooks_bpf {
 		struct lock_source_configs lock_sources;
 		struct hold_config hold_config;
 	} *rodata;
+	struct {
+		__u32 fexit_targets[HOOK_MAX_FEXITS];
+	} *bss;
 };
 
 struct lock_hooks_bpf *lock_hooks_bpf__open(void);
