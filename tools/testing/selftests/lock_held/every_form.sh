@@ -47,9 +47,10 @@ at()
 	events+=(-e "$event" --filter "comm == \"$2\" && $filter")
 }
 
-# Each job runs in a task of its own name, and stays clear of any other job's point.
+# Each job runs in a task of its own name, and stays clear of any other job's point. Its addresses
+# are not random, as the dynamic loader's number of munmap() calls hangs on their alignment.
 cat >run <<END
-as() { cp "\$2" "\$1"; "./\$1" "\${@:3}"; }
+as() { cp "\$2" "\$1"; setarch -R "./\$1" "\${@:3}"; }
 for job; do
 	case \$job in
 	freeze) as freeze /bin/sh -c 'echo \$\$ >$group/cgroup.procs' ;;
