@@ -23,7 +23,8 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
-#define PAGE		4096
+#define PAGE		getpagesize()
+#define LISTING		4096
 #define CGROUPS		"/sys/fs/cgroup"
 #define BIG_PROCESS	(200 << 20)
 #define BIG_WRITE	(96 << 20)
@@ -202,7 +203,7 @@ static void make_directories(void)
 
 static void list_to(char *buffer)
 {
-	must(syscall(SYS_getdents64, must(open("inner", O_RDONLY)), buffer, PAGE));
+	must(syscall(SYS_getdents64, must(open("inner", O_RDONLY)), buffer, LISTING));
 }
 
 static void list_to_hole(void)
@@ -212,7 +213,7 @@ static void list_to_hole(void)
 
 static void list(void)
 {
-	char buffer[PAGE];
+	char buffer[LISTING];
 
 	list_to(buffer);
 }
@@ -630,7 +631,7 @@ static int arrive(void *unused)
 
 static void crowd(void)
 {
-	const size_t stack = 2 * PAGE;
+	const size_t stack = 8192;
 	char *stacks = (char *)must(mmap(NULL, CROWD * stack, PROT_READ | PROT_WRITE,
 					 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 	pid_t last = 0;
