@@ -156,10 +156,13 @@ many_semaphores()
 
 sources()
 {
+	local rcu=rcu
+
+	has_symbol __rcu_read_lock || rcu=rcu-trace
 	"${record[@]}" -v -e cpu-clock --filter \
-		'lock_held(test_mutex) || lock_held(test_rwsem:R) || lock_held(rcu)' -- true 2>out
+		"lock_held(test_mutex) || lock_held(test_rwsem:R) || lock_held($rcu)" -- true 2>out
 	has out 'test_mutex\): mutex, answered by its owner field' &&
-		has out "rcu\): rcu, answered by the task's own count" &&
+		has out "$rcu\): $rcu, answered by the task's own count" &&
 		if uses_tracker; then
 			has out "R\): rwsem, answered by the kernel's tracker" && ! grep hooked out
 		else
