@@ -96,15 +96,17 @@ both()
 
 # Print a line per sample in perf.data: command, event, and the functions of its chain.
 # It ends in [cut] if the unwinder stopped short of the kernel's entry, as it can in a
-# hook's trampoline or a retpoline. On arm64 it also does if the sample's function has a
-# dispatcher for its caller, as frame pointers skip the caller of one that has no frame yet.
+# hook's trampoline or a retpoline. arm64's frame pointers skip the caller of a function that
+# is interrupted while it has no frame. So there a chain is also cut if such a function seems to
+# be called from where the tests' lock takers are.
 samples()
 {
 	perf script -i perf.data -F comm,event,ip,sym --no-demangle --no-inline 2>script.err |
 		awk -v outermost="^($outermost)" -v machine="$(uname -m)" '
 		function flush() {
-			if (machine == "aarch64" && split(line, words) > 3)
-				cut += words[4] ~ /^(process_one_work|kernfs_iop_(mk|rm)dir)$/
+			if (machine == "aarch64" && line ~ "(^[^ ]* [^ ]*| el1h_64_irq) [^ ]* " \
+			    "(process_one_work|kernfs_iop_(mk|rm)dir|vfs_read)( |$)")
+				cut = 1
 			if (line && line !~ /^[^ ]* first /)
 				print line (cut ? " [cut]" : "")
 			cut = 0
