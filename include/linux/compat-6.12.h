@@ -30,8 +30,11 @@
 #define perf_event_ctx_time(ctx, event)		((ctx)->time)
 #define perf_folio_flags(folio)			READ_ONCE((folio)->flags)
 
-/* Its arguments differ between the releases of 6.12. This is its first test, without the LSM's. */
-#ifdef _LINUX_PERF_EVENT_H
+/*
+ * Its arguments differ between the releases of 6.12. This is its first test, without the LSM's,
+ * so core.c, which includes this file too, must keep the real one.
+ */
+#ifdef _KERNEL_EVENTS_CGROUP_COUNTS_H
 #define perf_allow_cpu() \
 	(READ_ONCE(sysctl_perf_event_paranoid) > 0 && !perfmon_capable() ? -EACCES : 0)
 #endif

@@ -10,9 +10,9 @@
 #include <linux/perf_event.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
-#include <linux/compat-6.12.h>
 
 #include "cgroup_counts.h"
+#include <linux/compat-6.12.h>
 
 /* Return a reference on the cgroup behind @fd, or on the root for -1. Preemptible. */
 static struct cgroup_subsys_state *get_top(int fd)

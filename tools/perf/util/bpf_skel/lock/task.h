@@ -135,6 +135,8 @@ struct bpf_prog___stall {
 
 struct bpf_prog_stats___stall {
 	struct {
+		/* clang 19 crashes on the offset of an empty struct. */
+		__u64 unused;
 	} misses;
 };
 
