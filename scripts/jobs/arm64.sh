@@ -39,6 +39,7 @@ boot=$nmi guest cycles-nmi rt-debug $locks/cycles.sh
 
 vm=$counting guest pmu 6.1-rt 6.1/perf_events/sigtrap_rt
 vm=$counting boot=$nmi guest pmu-nmi 6.1-rt 6.1/perf_events/sigtrap_rt
+guest demo rt demo
 guest known-answer rt $locks/{known_answer,classes}.sh
 vm=$later_cpu guest stall-kinds rt $stalls/{kinds,recipes}.sh
 guest hold-counts rt-debug $holds/lock_stat.sh

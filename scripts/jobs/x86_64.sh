@@ -24,6 +24,9 @@ fi
 for kernel in stock-7.3-rt ${all:+stock stock-rt stock-6.18 stock-7.3 stock-newest}; do
 	guest every-form "$kernel" "perf:on this kernel" MAY_LOCK_DOWN=1 $locks/every_form.sh
 done
+for kernel in stock ${all:+rt}; do
+	guest demo "$kernel" demo
+done
 for kernel in plain,preempt=full ${all:+rt stock stock-6.18 stock-7.3-rt}; do
 	guest recording "$kernel" $locks/recording.sh
 done
