@@ -158,7 +158,7 @@ sources()
 {
 	local rcu=rcu
 
-	has_symbol __rcu_read_lock || rcu=rcu-trace
+	has_symbol __rcu_read_lock || rcu='rcu-trace'
 	"${record[@]}" -v -e cpu-clock --filter \
 		"lock_held(test_mutex) || lock_held(test_rwsem:R) || lock_held($rcu)" -- true 2>out
 	has out 'test_mutex\): mutex, answered by its owner field' &&
