@@ -14,7 +14,7 @@ serial_console=ttyAMA0
 emulated_cpu=cortex-a72
 # The CPU under --icount.
 counted_cpu=cortex-a72
-# Those have no 16K pages, and a kernel that needs them would stop before it prints anything.
-cpu_for_16k=max,pauth-impdef=on,sve=off
+# Unlike those, this one signs return addresses, and has LSE atomics, PAN and 16K pages.
+max_cpu=max,pauth-impdef=on,sve=off
 # A word that perf's tables of events must have.
 known_vendor=cortex

@@ -3,8 +3,7 @@
 # The jobs that scripts/test runs for arm64. Of each kernel's, the longest come first.
 
 nmi=irqchip.gicv3_pseudo_nmi=1
-# This CPU signs return addresses, and has LSE atomics and PAN. The default has none of those.
-later_cpu="--cpu max,pauth-impdef=on,sve=off"
+later_cpu="--cpu $max_cpu"
 # QEMU counts instructions only so, and then those of all CPUs together.
 counting="--cpus 1 --icount=sleep"
 
