@@ -169,8 +169,11 @@ TEST_ON(ALL_KERNELS, hooks_see_each_lock_of_a_term_come_and_go)
 }
 
 /* Do two plans give BPF programs the same constants, and the user the same messages? */
-static bool same_plan(const struct planning *a, const struct planning *b)
+static bool same_plan(struct planning *a, struct planning *b)
 {
+	/* Assigning a struct may leave anything in its padding. */
+	__builtin_clear_padding(&a->plan);
+	__builtin_clear_padding(&b->plan);
 	return !memcmp(&a->plan, &b->plan, offsetof(struct lock_plan, names)) &&
 	       a->plan.watched == b->plan.watched && a->refused == b->refused &&
 	       !strcmp(a->messages, b->messages);
