@@ -193,7 +193,7 @@ static __always_inline void perf_folio_of_pud(u64 *folio, pud_t *pudp, pud_t pud
 
 /*
  * Must the folio's size be withheld? Folio sizes in the direct map would tell an
- * unprivileged process where in physical memory its own pages are. Software events
+ * unprivileged process where in physical memory its own pages are. Events may
  * share one perf_sample_data, so a size found for one event can reach another that
  * has exclude_kernel. Hence the test of the registers as well as of the event.
  */

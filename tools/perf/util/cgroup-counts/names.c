@@ -121,7 +121,7 @@ int cgroup_names__watch(struct cgroup_names *names)
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_DUMMY,
 		.cgroup = 1,
-		/* The kernel sends side band only to events that ask for some other kind too. */
+		/* Some kernels send side band only to events that ask for some other kind too. */
 		.ksymbol = 1,
 	};
 	struct evsel *evsel;

@@ -129,14 +129,15 @@ one_user()
 }
 
 # The perf of 7.3 has no event yet to put the filter on, and says so.
+# The task goes by its pid, as perf trace has no name for one that exits early.
 traces_one_user()
 {
-	local trace=(timeout 60 perf trace --no-syscalls -F all)
+	local trace=(timeout 60 perf trace --no-syscalls -F all) task=(sh -c 'echo $$ >pid')
 
-	"${trace[@]}" -a -- ls >/dev/null 2>out && has out 'ls/.*fault' || return
-	"${trace[@]}" -u 65534 -- ls >/dev/null 2>out ||
+	"${trace[@]}" -a -- "${task[@]}" 2>out && has out "/$(<pid) m..fault" || return
+	"${trace[@]}" -u 65534 -- "${task[@]}" 2>out ||
 		has out 'no event to filter by user' || return
-	! grep 'ls/.*fault' out
+	! grep "/$(<pid) m..fault" out
 }
 
 without_lists()
