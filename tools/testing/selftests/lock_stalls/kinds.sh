@@ -211,9 +211,6 @@ with_tracker()
 	park many-w write_a
 	park pcpu-h read_percpu semaphore sleep=600000
 	park pcpu-w write_percpu
-	while grep -q rcu_sync_enter /proc/$!/stack; do
-		sleep 0.1
-	done
 	park sem-w semaphore
 	snapshot
 	some "tracker: every reader is named" many-w '.hint == null and .unknown_why == null and

@@ -130,6 +130,11 @@ park()
 {
 	run "$@"
 	until_has /proc/$!/stack 'stall_(take|sleep)'
+	# The writer of a percpu-rwsem keeps nobody out until a grace period has passed.
+	while grep -qs rcu_sync_enter /proc/$!/stack; do
+		sleep 0.1
+		until_has /proc/$!/stack 'stall_(take|sleep)'
+	done
 	parked+=("$!")
 }
 

@@ -20,6 +20,7 @@
 #include <linux/module.h>
 #include <linux/percpu-rwsem.h>
 #include <linux/rtmutex.h>
+#include <linux/sched/signal.h>
 #include <linux/semaphore.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
@@ -126,8 +127,11 @@ static void stall_release(const struct step *step)
 
 static noinline void stall_sleep(unsigned int ms)
 {
-	schedule_timeout_killable(msecs_to_jiffies(ms));
-	barrier();
+	long left = msecs_to_jiffies(ms);
+
+	/* A task that has got its lock may yet be woken by the last holder's wake_up_q(). */
+	while (left && !fatal_signal_pending(current))
+		left = schedule_timeout_killable(left);
 }
 
 /* Nearly all of the time goes in this function itself, so that samples find it. */
