@@ -44,6 +44,8 @@ static inline struct perf_event_attr breakpoint_event(uintptr_t addr)
 		.bp_type = HW_BREAKPOINT_RW,
 		.bp_addr = addr,
 		.bp_len = 1,
+		/* If @addr is in the frame pointer's register, the walk would hit it too. */
+		.exclude_callchain_user = 1,
 		.sample_type = WITH_FOLIO,
 	};
 }
