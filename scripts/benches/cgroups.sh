@@ -72,6 +72,11 @@ churn()
 	sh -c "echo \$\$ >$mount/opener/cgroup.procs; exec perf stat -a -e $events --all-cgroups \
 		-I 5000 --quiet --prometheus /tmp/perf.prom" 2>/dev/null &
 	pid=$!
+	# The guest's clock races ahead while perf is read from the host, so no sleep is long enough.
+	until [[ -f /tmp/perf.prom ]]; do
+		kill -0 $pid
+		sleep 1
+	done
 	echo "before;$(memory_of $pid)"
 	"$tenant" churn $mount/churn 100000 20000
 	echo "after;$(memory_of $pid)"
