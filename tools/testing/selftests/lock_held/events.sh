@@ -171,6 +171,14 @@ contended()
 	only workload 'vm_mmap_pgoff|vm_munmap|mprotect'
 }
 
+contended_vma()
+{
+	example '' 'lock_contended(vma)' "$workload" 1 fault
+	! grep '^workload ' all || return
+	example '' 'lock_contended(vma)' "$workload" 2 fault-together
+	only workload "$fault_entry|madvise" handle_mm_fault
+}
+
 sleeping='lock_held(mutex) || lock_held(rwsem)'
 ! sees_vma_locks || sleeping+=' || lock_held(vma)'
 check "direct reclaim under a lock" reclaim
@@ -179,4 +187,9 @@ check "major faults under a lock" major_faults
 check "sleeping with mmap_lock" asleep
 check "a lock in a shmem inode" in_cache
 check "mmap_lock, while it is awaited" contended
+if sees_vma_locks && [[ ! -d /sys/kernel/mm/transparent_hugepage ]]; then
+	ktap_test_skip "a per-VMA lock, while it is awaited: needs THP"
+elif sees_vma_locks; then
+	check "a per-VMA lock, while it is awaited" contended_vma
+fi
 finish

@@ -190,6 +190,39 @@ static void map_together(void)
 		pthread_join(threads[i], NULL);
 }
 
+#define FAULTED_SIZE	(8 << 20)
+
+static char *faulted;
+
+/* The fault of a huge page clears it under the VMA's lock, which takes long enough to sample. */
+static void fault_alone(void)
+{
+	faulted = faulted ?: mmap(NULL, FAULTED_SIZE, PROT_READ | PROT_WRITE,
+				  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (madvise(faulted, FAULTED_SIZE, MADV_HUGEPAGE) ||
+	    madvise(faulted, FAULTED_SIZE, MADV_DONTNEED))
+		err(1, "madvise");
+	for (int i = 0; i < FAULTED_SIZE; i += getpagesize())
+		__atomic_store_n(faulted + i, 1, __ATOMIC_RELAXED);
+}
+
+/* To change a VMA's flags is to lock it for writing. */
+static void *change_flags(void *result)
+{
+	for (int i = 0; !madvise(faulted, FAULTED_SIZE, i % 2 ? MADV_DODUMP : MADV_DONTDUMP); i++)
+		usleep(1000);
+	return result;
+}
+
+static void fault_together(void)
+{
+	static pthread_t thread;
+
+	fault_alone();
+	if (!thread)
+		pthread_create(&thread, NULL, change_flags, NULL);
+}
+
 /* getpriority() looks at every thread in one RCU read section. */
 static void find_priority(void)
 {
@@ -333,6 +366,8 @@ static const struct {
 	{ "mincore", look_up_pages },
 	{ "map", map_alone },
 	{ "map-together", map_together },
+	{ "fault", fault_alone },
+	{ "fault-together", fault_together },
 	{ "priority", find_priority },
 	{ "getuid", ask_uid },
 	{ "zeros", read_zeros },
